@@ -5,8 +5,8 @@ from common import cases, heading, parser, read, row
 from scipy.optimize import linear_sum_assignment
 
 import bsscli
-from bsscli.evaluation import score
-from bsscli.separation import quality
+from bsscli.dsp.evaluation import score
+from bsscli.recipes import quality
 
 SPATIAL_SETS = "*talk[234]", "*music2", "*over", "*under", "*panned"
 CRIPPLED = {"preset": "paper", "beta": 0.5, "bands": "all", "iterations": 30}

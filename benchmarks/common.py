@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from bsscli.evaluation import evaluate
+from bsscli.dsp.evaluation import evaluate
 
 BSS = str(Path(sys.executable).with_name("bss"))
 

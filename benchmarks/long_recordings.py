@@ -10,7 +10,7 @@ from scipy.signal import resample_poly
 from simulate import record
 
 import bsscli
-from bsscli.evaluation import evaluate
+from bsscli.dsp.evaluation import evaluate
 
 
 def separated(mix, rate, **options):

@@ -7,8 +7,8 @@ from scipy.signal import resample_poly
 from ssspy.bss.fdica import AuxLaplaceFDICA
 
 import bsscli
-from bsscli.separation.registry import METHODS
-from bsscli.stft import stft_near
+from bsscli.dsp.stft import stft_near
+from bsscli.settings.methods import METHODS
 
 SETS = "talk2", "talk3", "talk4", "music2", "over", "under", "panned"
 VARIANTS = [

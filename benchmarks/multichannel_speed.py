@@ -15,14 +15,14 @@ from common import BSS, cases, fastest, heading, parser, row, run
 from ssspy.bss.cacgmm import CACGMM
 from threadpoolctl import threadpool_limits
 
-from bsscli.evaluation import evaluate
-from bsscli.separation.demixing import identity_filters, iterate
-from bsscli.separation.models.angular_mixture import AngularMixture
-from bsscli.separation.models.joint_diagonal import JointDiagonal
-from bsscli.separation.models.low_rank import LowRank
-from bsscli.separation.models.stationary import band_edges
-from bsscli.separation.whitening import analyse
-from bsscli.stft import Stft
+from bsscli.dsp.evaluation import evaluate
+from bsscli.dsp.stft import Stft
+from bsscli.spatial.angular_mixture import AngularMixture
+from bsscli.spatial.demixing import identity_filters, iterate
+from bsscli.spatial.joint_diagonal import JointDiagonal
+from bsscli.spatial.low_rank import LowRank
+from bsscli.spatial.stationary import band_edges
+from bsscli.spatial.whitening import analyse
 
 STFT, RATE, RANDOM = Stft(4096, 1024), 16000, np.random.default_rng(0)
 

@@ -7,8 +7,8 @@ from common import fastest, heading, row
 from sklearn.decomposition import non_negative_factorization
 from threadpoolctl import threadpool_limits
 
-from bsscli.nmf import laws
-from bsscli.nmf.driver import descend, random_factors, run
+from bsscli.spectral import laws
+from bsscli.spectral.nmf import descend, random_factors, run
 
 ITERATIONS = 30
 

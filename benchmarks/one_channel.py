@@ -10,9 +10,9 @@ from common import cases, gain, heading, parser, row, scores
 from sklearn.decomposition import non_negative_factorization
 
 import bsscli
-from bsscli.phase.problem import shares
-from bsscli.separation.registry import METHODS, Needs
-from bsscli.stft import Stft
+from bsscli.dsp.spectra import shares
+from bsscli.dsp.stft import Stft
+from bsscli.settings.methods import METHODS, Needs
 
 SETS = "notes", "duets", "songs"
 

@@ -10,12 +10,13 @@ from common import BSS, cases, fastest, heading, parser, read, row, run
 from scipy.ndimage import uniform_filter1d
 from sklearn.decomposition import non_negative_factorization
 
-from bsscli.evaluation import score
-from bsscli.journal import Journal
+from bsscli.base.journal import Journal
+from bsscli.dsp.evaluation import score
+from bsscli.dsp.spectra import with_magnitudes
+from bsscli.dsp.stft import Stft
 from bsscli.phase.chain import recover, run_chain
-from bsscli.phase.problem import Problem, with_magnitudes
-from bsscli.settings.phase import PhaseSettings
-from bsscli.stft import Stft
+from bsscli.phase.problem import Problem
+from bsscli.settings.phase_settings import PhaseSettings
 
 STFT = Stft(4096, 1024)
 SETS = "songs", "notes", "duets"

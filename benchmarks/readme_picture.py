@@ -6,7 +6,7 @@ from common import read
 from matplotlib.figure import Figure
 
 import bsscli
-from bsscli.output.figures import overview
+from bsscli.outputs.figures import overview
 
 root = Path(__file__).parent.parent
 mix, rate = read(root / "examples" / "two-voices" / "mix.flac")

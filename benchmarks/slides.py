@@ -8,13 +8,13 @@ from phase_recovery import ROUGHNESS, STFT, magnitudes_of, problem
 from scipy.signal import resample_poly
 
 import bsscli
-from bsscli.evaluation import score
-from bsscli.nmf.driver import Factors, random_factors, run
+from bsscli.dsp.evaluation import score
+from bsscli.dsp.spectra import with_magnitudes
+from bsscli.dsp.stft import Stft, stft_near
 from bsscli.phase.chain import run_chain
-from bsscli.phase.problem import with_magnitudes
 from bsscli.phase.sinusoids import onsets, rotations, unwrap_frames, widened
 from bsscli.restoration.models import LAWS, LowRankModel
-from bsscli.stft import Stft, stft_near
+from bsscli.spectral.nmf import Factors, random_factors, run
 
 RANDOM = np.random.default_rng(0)
 

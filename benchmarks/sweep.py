@@ -7,9 +7,9 @@ import numpy as np
 import soundfile
 from common import BSS, cases, heading, parser, row, run
 
-from bsscli.separation.registry import METHODS, Needs
-from bsscli.settings.phase import WITH_MIXTURE
-from bsscli.stft import Stft
+from bsscli.dsp.stft import Stft
+from bsscli.settings.methods import METHODS, Needs
+from bsscli.settings.phase_settings import WITH_MIXTURE
 
 
 def prepare(corpus, folder, seconds):

@@ -1,8 +1,8 @@
-"""Blind source separation. docs/python.md describes `separate`, the one public function."""
+"""Blind source separation. docs/python.md describes the public functions."""
 
 from typing import TYPE_CHECKING, Any
 
-from bsscli.errors import BssError
+from bsscli.base.errors import BssError
 
 if TYPE_CHECKING:
     from bsscli.api import separate
@@ -13,8 +13,8 @@ __version__ = "0.1.0"
 
 def __getattr__(name: str) -> Any:
     # Imported on demand, so that `bss --help` need not wait for NumPy and Numba.
-    if name != "separate":
+    if name not in __all__:
         raise AttributeError(name)
-    from bsscli.api import separate
+    from bsscli import api
 
-    return separate
+    return getattr(api, name)

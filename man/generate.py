@@ -7,20 +7,11 @@ import click
 
 from bsscli import __version__
 from bsscli.cli.main import bss
-from bsscli.separation.registry import METHODS
+from bsscli.cli.options import DeclaredCommand
 from bsscli.settings.declaration import declared, key
-from bsscli.settings.phase import InvertSettings, RefineSettings
-from bsscli.settings.presets import FORMAT, MOST_BYTES, bundled, summary
-from bsscli.settings.restoration import DeclickSettings, InpaintSettings
-from bsscli.settings.separation import SeparateSettings
+from bsscli.settings.methods import METHODS
+from bsscli.settings.preset_files import FORMAT, MOST_BYTES, bundled, summary
 
-SETTINGS = {
-    "separate": SeparateSettings,
-    "refine": RefineSettings,
-    "invert": InvertSettings,
-    "declick": DeclickSettings,
-    "inpaint": InpaintSettings,
-}
 STATUSES = {
     "0": "Every output is complete.",
     "1": "An input or an output failed.",
@@ -100,9 +91,11 @@ def pages():
         yield f"bss-{name}.1", page(f"bss-{name}", 1, shorts[name], parts)
     parts = {"DESCRIPTION": paragraphs(PRESET_FORMAT)}
     parts["BUNDLED PRESETS"] = items((name, summary(path)) for name, path in bundled().items())
-    for command, settings in SETTINGS.items():
-        keys = ((key(name), entry.kind.expected) for name, entry in declared(settings).items())
-        parts[f"KEYS OF {command.upper()}"] = items(keys)
+    for title, command in bss.commands.items():
+        if isinstance(command, DeclaredCommand):
+            known = declared(command.settings).items()
+            keys = ((key(name), entry.kind.expected) for name, entry in known)
+            parts[f"KEYS OF {title.upper()}"] = items(keys)
     yield (
         "bss-preset.5",
         page("bss-preset", 5, "Settings files of bss", parts | {"SEE ALSO": "bss(1)"}),
@@ -111,4 +104,4 @@ def pages():
 
 if __name__ == "__main__":
     for file, text in pages():
-        Path(__file__).with_name(file).write_text(text)
+        (Path(__file__).parent / f"man{file[-1]}" / file).write_text(text)

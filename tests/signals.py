@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from scipy.signal import fftconvolve
 
-from bsscli.evaluation import evaluate
+from bsscli.dsp.evaluation import evaluate
 
 RATE = 16000
 ROOT = Path(__file__).parent.parent

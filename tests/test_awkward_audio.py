@@ -10,7 +10,7 @@ from scipy.signal import resample_poly
 from signals import BSS, RATE, assert_sums, gain, read, room, save, shared, stems_in
 
 import bsscli
-from bsscli.separation.registry import METHODS
+from bsscli.settings.methods import METHODS
 
 IMAGES = room(2, 2, 3)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from signals import room, save
 
-from bsscli.evaluation import evaluate
+from bsscli.dsp.evaluation import evaluate
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from signals import assert_falls, room
 
-from bsscli.levels import normalised
-from bsscli.separation.demixing import identity_filters, iterate, project_back
-from bsscli.separation.models.low_rank import LowRank
-from bsscli.separation.models.stationary import band_edges
-from bsscli.separation.whitening import analyse
-from bsscli.stft import Stft
+from bsscli.dsp.levels import normalised
+from bsscli.dsp.stft import Stft
+from bsscli.spatial.demixing import identity_filters, iterate, project_back
+from bsscli.spatial.low_rank import LowRank
+from bsscli.spatial.stationary import band_edges
+from bsscli.spatial.whitening import analyse
 
 STFT = Stft(128, 32)
 

@@ -39,13 +39,11 @@ def test_works_with_nowhere_to_keep_the_cache(mix):
 
 def test_man_pages_are_current_and_shipped():
     pages = dict(runpy.run_path(str(ROOT / "man" / "generate.py"))["pages"]())
-    assert {path.name: path.read_text() for path in ROOT.glob("man/*.[15]")} == pages, (
-        "run make man"
-    )
+    assert {path.name: path.read_text() for path in ROOT.glob("man/*/*")} == pages, "run make man"
     wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"][
         "targets"
     ]["wheel"]
-    assert set(wheel["shared-data"]) == {f"man/{name}" for name in pages}
+    assert set(wheel["shared-data"]) == {f"man/man{name[-1]}" for name in pages}
 
 
 def test_shell_completion():

@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from bsscli.kernels.assignment import best_columns
 from bsscli.kernels.elementary import exp2, log2, sum_log2
 from bsscli.kernels.jit import kernel
-from bsscli.separation.stages.alignment import best_order, describe
+from bsscli.spatial.alignment import best_order, describe
 
 
 def elementary(values, out):

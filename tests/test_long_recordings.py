@@ -5,8 +5,8 @@ import pytest
 from signals import RATE, assert_sums, duet, room, save, snr, voices
 
 import bsscli
-from bsscli.audio.segments import crossfaded, overlapping
-from bsscli.evaluation import evaluate
+from bsscli.dsp.evaluation import evaluate
+from bsscli.dsp.segments import crossfaded, overlapping
 
 
 def by_part(parts, **options):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from signals import assert_falls
 
-from bsscli.nmf import laws, robust_pca
-from bsscli.nmf.driver import Factors, descend, random_factors, run
-from bsscli.nmf.high_resolution import HighResolution
+from bsscli.spectral import laws, robust_pca
+from bsscli.spectral.high_resolution import HighResolution
+from bsscli.spectral.nmf import Factors, descend, random_factors, run
 
 
 def equalising(a):

@@ -22,8 +22,8 @@ from signals import (
 )
 
 import bsscli
-from bsscli.separation.registry import METHODS, Needs
-from bsscli.stft import Stft
+from bsscli.dsp.stft import Stft
+from bsscli.settings.methods import METHODS, Needs
 
 VARIANTS = [{"preset": name} for name, entry in METHODS.items() if entry.needs is Needs.ONE]
 VARIANTS += [{"method": "nmf", "divergence": name} for name in ("is", "euclidean")]

@@ -13,8 +13,7 @@ import soundfile
 import yaml
 from signals import BSS, assert_sums, read, room, save, stems_in
 
-from bsscli.output import audio
-from bsscli.output.audio import Encoding, writer
+from bsscli.outputs.writer import Encoding, writer
 
 
 def contents(folder):
@@ -47,7 +46,7 @@ def test_preset_repeats_the_bytes_on_any_number_of_cores(bss, method):
 
 @pytest.mark.parametrize("limit", [1 << 40, 100])
 def test_float_files_hold_no_time_and_grow_into_rf64(monkeypatch, limit):
-    monkeypatch.setattr(audio, "LARGEST_WAV", limit)
+    monkeypatch.setattr("bsscli.outputs.writer.LARGEST_WAV", limit)
     with writer(Path("out.wav"), Encoding("WAV", "FLOAT", 8000, 1, 500)) as write:
         write(np.ones((1, 500), np.float32))
     assert b"PEAK" not in Path("out.wav").read_bytes()

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from signals import RATE, assert_falls, assert_sums, duet, snr, two_notes, voices
 
-from bsscli.journal import Journal
+from bsscli.base.journal import Journal
+from bsscli.dsp.stft import Stft
 from bsscli.phase.chain import recover, run_chain
 from bsscli.phase.consistency import local_weights
 from bsscli.phase.problem import Problem
 from bsscli.phase.repetition import onset_phasors
 from bsscli.phase.sinusoids import onsets, rotations
 from bsscli.phase.unwrapping import von_mises_moments
-from bsscli.settings.phase import WITH_MIXTURE, PhaseSettings
-from bsscli.stft import Stft
+from bsscli.settings.phase_settings import WITH_MIXTURE, PhaseSettings
 
 STFT = Stft(1024, 256)
 SOURCES = 20 * voices()[..., :24000]

@@ -8,7 +8,7 @@ import soundfile
 from signals import assert_sums, save, stems_in, talker
 
 from bsscli.cli.main import run
-from bsscli.separation.registry import METHODS
+from bsscli.settings.methods import METHODS
 
 CHOICES = {
     "beta": [0.05, 0.5, 1],

@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 from signals import RATE, assert_sums, duet, read, save, snr, stems_in, voices
 
-from bsscli.phase import pipeline
-
 FRAMES = "--window", 1024, "--hop", 256
 
 
@@ -34,8 +32,8 @@ def test_magnitudes_at_any_scale(bss, sources, gains):
 
 
 def test_pieces_of_a_long_recording(bss, sources, monkeypatch):
-    monkeypatch.setattr(pipeline, "LEAST_WINDOWS", 10)
-    monkeypatch.setattr(pipeline, "PIECE_VALUES", 0)
+    monkeypatch.setattr(rephasing, "LEAST_WINDOWS", 10)
+    monkeypatch.setattr(rephasing, "PIECE_VALUES", 0)
     bss("refine", "mix.wav", "a.npy", "b.npy", *FRAMES)
     assert "s/auto" in Path("separated/mix/convergence.csv").read_text()
     assert snr(sources, stems_in("separated/mix")) > 22

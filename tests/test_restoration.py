@@ -6,8 +6,6 @@ import pytest
 import soundfile
 from signals import RATE, duet, read, save, snr, voices
 
-from bsscli.restoration import declick
-
 CLICKS = np.arange(1500, 47000, 3700)
 BEEPS = {9000: 5000, 21000: 6100, 37000: 4300}
 
@@ -55,7 +53,7 @@ def test_declick_repairs_the_clicks_alone(bss, method, least):
 
 
 def test_clicks_at_the_seams_of_pieces(bss, monkeypatch):
-    monkeypatch.setattr(declick, "PIECE_SECONDS", 0)
+    monkeypatch.setattr(click_repair, "PIECE_SECONDS", 0)
     found = json.loads(
         bss("declick", save("in.wav", np.tile(clicked(), 3)), "-o", "out.wav", "--json").out
     )

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from bsscli.separation.registry import METHOD_OPTIONS
-from bsscli.settings import presets
+from bsscli.settings import preset_files
 from bsscli.settings.declaration import declared
-from bsscli.settings.separation import SeparateSettings
+from bsscli.settings.methods import METHOD_OPTIONS
+from bsscli.settings.separate_settings import SeparateSettings
 
 KNOWN = declared(SeparateSettings)
 
@@ -54,7 +54,7 @@ def test_wrong_usage(bss, mix, flags, cause):
 def test_presets_as_people_save_them(content):
     Path("mine.yaml").write_bytes(content)
     expected = {"method": "ilrma", "tolerance": 0.001, "warm_start": 2, "align": False}
-    assert presets.load("mine.yaml", KNOWN) == expected
+    assert preset_files.load("mine.yaml", KNOWN) == expected
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_wrong_presets(bss, mix, text, cause):
     assert cause in bss("separate", "mix.wav", "-p", "mine.yaml", status=2).err
 
 
-@pytest.mark.parametrize("name", presets.bundled())
+@pytest.mark.parametrize("name", preset_files.bundled())
 def test_printed_presets_run_and_flags_override_them(bss, mix, name):
     assert name in bss("presets").out
     Path("copy.yaml").write_text(bss("presets", name).out)
@@ -84,8 +84,8 @@ def test_printed_presets_run_and_flags_override_them(bss, mix, name):
         "will not be used"
         not in bss("separate", "mix.wav", "-p", "copy.yaml", "--iterations", 2).err
     )
-    expected = presets.load(name, KNOWN) | {"iterations": 2}
-    assert expected.items() <= presets.load("separated/mix/preset.yaml", KNOWN).items()
+    expected = preset_files.load(name, KNOWN) | {"iterations": 2}
+    assert expected.items() <= preset_files.load("separated/mix/preset.yaml", KNOWN).items()
 
 
 def test_methods_name_only_declared_settings():

@@ -2,7 +2,7 @@ import librosa
 import numpy as np
 import pytest
 
-from bsscli.stft import Stft
+from bsscli.dsp.stft import Stft
 
 SIZES = [(512, 128), (500, 125), (255, 64), (256, 128), (256, 50)]
 

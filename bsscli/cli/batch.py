@@ -7,11 +7,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bsscli.base.errors import BssError, naming
+from bsscli.base.journal import Journal
+from bsscli.base.threads import CORES, limited_threads
 from bsscli.cli.console import Console, announce_compiling, print_result, say
-from bsscli.errors import BssError, naming
-from bsscli.journal import Journal
 from bsscli.settings.common import Running
-from bsscli.threads import CORES, limited_threads
 
 Facts = dict[str, Any]  # what --json says of a job; "outputs" lists the paths that it wrote
 

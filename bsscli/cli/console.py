@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from bsscli.journal import Journal
+from bsscli.base.journal import Journal
 from bsscli.settings.common import Running
 
 

@@ -2,17 +2,19 @@
 
 import gc
 import os
+import pkgutil
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
 
 import click
 
 from bsscli import __version__
-from bsscli.cli import evaluate, invert, presets, refine, restore, separate
+from bsscli.base.errors import BssError
+from bsscli.cli import commands
 from bsscli.cli.console import say
-from bsscli.errors import BssError
-from bsscli.output.staging import discard_unfinished
+from bsscli.outputs.staging import discard_unfinished
 
 INTERRUPTED = 130
 
@@ -23,16 +25,10 @@ def bss() -> None:
     """Split recordings into their sources, with no training data, GPU or network."""
 
 
-for command in (
-    separate.separate,
-    refine.refine,
-    invert.invert,
-    restore.declick,
-    restore.inpaint,
-    evaluate.evaluate,
-    presets.presets,
-):
-    bss.add_command(command)
+for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+    for member in vars(import_module(module.name)).values():
+        if isinstance(member, click.Command):
+            bss.add_command(member)
 
 
 def run(arguments: list[str] | None = None) -> int:

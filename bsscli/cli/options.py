@@ -12,6 +12,10 @@ from bsscli.settings.request import Request
 Remarks = Callable[[str], str]  # more help for an option, by its name
 
 
+class DeclaredCommand(click.Command):
+    settings: type
+
+
 def _help(entry: Setting, remark: str) -> str:
     kind = entry.kind.item if isinstance(entry.kind, Several) else entry.kind
     words = [entry.help]
@@ -72,8 +76,10 @@ def command(
             _option(name, entry, remarks(name)) for name, entry in declared(settings).items()
         ]
         parameters = [*arguments, preset, *options]
-        return click.Command(
+        made = DeclaredCommand(
             function.__name__, callback=callback, params=parameters, help=function.__doc__
         )
+        made.settings = settings
+        return made
 
     return decorate

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bsscli.base.errors import SettingsError
 from bsscli.cli.batch import Facts
-from bsscli.errors import SettingsError
-from bsscli.output.layout import Layout
-from bsscli.settings import presets
+from bsscli.outputs.layout import Layout
+from bsscli.settings import preset_files
 from bsscli.settings.common import Reporting
 from bsscli.settings.declaration import declared
-from bsscli.settings.separation import SeparateSettings
+from bsscli.settings.separate_settings import SeparateSettings
 
 if TYPE_CHECKING:
-    from bsscli.stem_stream import StemStream
+    from bsscli.pipelines.stem_stream import StemStream
 
 
 def check_stdin(inputs: list[str]) -> None:
@@ -25,7 +25,7 @@ def finished_stems(layout: Layout, sources: int = 0) -> list[Path]:
     """Stems and preset.yaml, if all are there. That file knows how many stems a separation made."""
     if not layout.preset.is_file():
         return []
-    sources = sources or presets.load(str(layout.preset), declared(SeparateSettings)).get(
+    sources = sources or preset_files.load(str(layout.preset), declared(SeparateSettings)).get(
         "sources", 1
     )
     stems = [layout.stem(index + 1) for index in range(sources)]
@@ -39,7 +39,7 @@ def deliver(
     inputs: list[str],
     extras: dict[Path, Callable[[], bytes]],
 ) -> Facts:
-    from bsscli.output.stems import write_stems
+    from bsscli.outputs.stems import write_stems
 
     paths, gain = write_stems(stream, layout, running, inputs, extras)
     return {

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bsscli.arrays import Doubles, Floats, Spectrogram
+from bsscli.base.arrays import Doubles, Floats, Spectrogram
 from bsscli.kernels.elementary import HALF, LN2, ONE, ZERO, log2, single
 from bsscli.kernels.jit import kernel
 from bsscli.kernels.phasors import scaled_to

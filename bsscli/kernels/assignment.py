@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bsscli.arrays import Doubles, Indices
+from bsscli.base.arrays import Doubles, Indices
 from bsscli.kernels.jit import kernel
 
 

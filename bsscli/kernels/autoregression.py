@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bsscli.arrays import Doubles, Indices
+from bsscli.base.arrays import Doubles, Indices
 from bsscli.kernels.jit import inline, kernel
 
 NOISE_FLOOR = 1e-9  # of a block's power, and the least power of unit-level audio that counts

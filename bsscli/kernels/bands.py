@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bsscli.arrays import Floats, Indices
+from bsscli.base.arrays import Floats, Indices
 from bsscli.kernels.elementary import ONE, ZERO, single
 from bsscli.kernels.jit import kernel
 from bsscli.kernels.rows import add_scaled

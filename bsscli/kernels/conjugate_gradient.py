@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bsscli.arrays import Floats, Spectrogram
+from bsscli.base.arrays import Floats, Spectrogram
 from bsscli.kernels.elementary import ONE, ZERO
 from bsscli.kernels.jit import kernel
 

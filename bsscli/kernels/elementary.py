@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from bsscli.arrays import Floats
+from bsscli.base.arrays import Floats
 from bsscli.kernels.jit import inline
 
 single = np.float32

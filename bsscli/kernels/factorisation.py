@@ -6,7 +6,7 @@ Frames go in blocks that stay in the cache between the matrix products.
 
 import numpy as np
 
-from bsscli.arrays import Doubles, Floats
+from bsscli.base.arrays import Doubles, Floats
 from bsscli.kernels.elementary import HALF, LN2, ONE, ZERO, exp2, log2, single
 from bsscli.kernels.jit import inline, kernel
 from bsscli.kernels.rows import add_scaled, dot, total

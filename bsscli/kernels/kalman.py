@@ -6,7 +6,7 @@ The backward pass is Durbin and Koopman's, which needs no matrix inverse.
 
 import numpy as np
 
-from bsscli.arrays import Doubles, Flags, Floats, Indices, Matrices, Spectrogram
+from bsscli.base.arrays import Doubles, Flags, Floats, Indices, Matrices, Spectrogram
 from bsscli.kernels.jit import inline, kernel
 from bsscli.kernels.matrices import cholesky, solve_lower, solve_upper, squared_modulus
 

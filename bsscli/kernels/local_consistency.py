@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bsscli.arrays import Floats, Spectrogram
+from bsscli.base.arrays import Floats, Spectrogram
 from bsscli.kernels.elementary import ZERO
 from bsscli.kernels.jit import inline, kernel
 from bsscli.kernels.phasors import scaled_to

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bsscli.arrays import Floats, Indices, Spectrogram
+from bsscli.base.arrays import Floats, Indices, Spectrogram
 from bsscli.kernels.elementary import ONE, ZERO, exp2, log2, single
 from bsscli.kernels.jit import inline, kernel
 from bsscli.kernels.rows import add_scaled, total

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bsscli.arrays import Matrices
+from bsscli.base.arrays import Matrices
 from bsscli.kernels.jit import inline
 
 

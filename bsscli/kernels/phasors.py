@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bsscli.arrays import Doubles, Floats, Spectrogram
+from bsscli.base.arrays import Doubles, Floats, Spectrogram
 from bsscli.kernels.elementary import ZERO, single
 from bsscli.kernels.jit import inline, kernel
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bsscli.arrays import Floats
+from bsscli.base.arrays import Floats
 from bsscli.kernels.elementary import ZERO
 from bsscli.kernels.jit import inline
 

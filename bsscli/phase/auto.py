@@ -6,9 +6,10 @@ iterating removes the Wiener filter's misfit to the magnitudes it is trusted, an
 
 import numpy as np
 
-from bsscli.arrays import Floats, Spectrogram
+from bsscli.base.arrays import Floats, Spectrogram
+from bsscli.dsp.spectra import phasors, shares
 from bsscli.phase.consistency import alternate
-from bsscli.phase.problem import Problem, phasors, shares
+from bsscli.phase.problem import Problem
 
 ITERATIONS, MOMENTUM = 20, 0.8
 TILE = 3, 11  # frames and bins. Trust is judged over three tiles each way.

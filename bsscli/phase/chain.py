@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bsscli.arrays import Floats, Spectrogram
+from bsscli.base.arrays import Floats, Spectrogram
 from bsscli.phase.auto import auto
 from bsscli.phase.consistency import griffin_lim, le_roux, misi
 from bsscli.phase.problem import Problem

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from bsscli.arrays import Spectrogram
+from bsscli.base.arrays import Spectrogram
+from bsscli.base.threads import in_parallel
+from bsscli.dsp.spectra import with_magnitudes
+from bsscli.dsp.stft import Stft
 from bsscli.kernels.local_consistency import sweep_locally
-from bsscli.phase.problem import Problem, with_magnitudes
-from bsscli.stft import Stft
-from bsscli.threads import in_parallel
+from bsscli.phase.problem import Problem
 
 GRIFFIN_LIM_ITERATIONS, LE_ROUX_SWEEPS, MISI_ITERATIONS = 100, 40, 40
 LE_ROUX_REACH = 2

@@ -1,57 +1,17 @@
-"""What a phase recovery method is given, and the arithmetic that all of them use."""
+"""What a phase recovery method is given."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bsscli.arrays import Floats, Spectrogram
-from bsscli.journal import Journal
-from bsscli.kernels.phasors import LEAST_POWER, impose_magnitudes, row_products, share_remainder
-from bsscli.settings.phase import PhaseSettings
-from bsscli.stft import Stft
-from bsscli.threads import in_parallel
-
-
-def rows(values: NDArray[Any]) -> NDArray[Any]:
-    return values.reshape(-1, values.shape[-1])
-
-
-def with_magnitudes(
-    magnitudes: Floats,
-    current: Spectrogram,
-    previous: Spectrogram | None = None,
-    momentum: float = 0,
-) -> Spectrogram:
-    """The phases of `current`, or of a point beyond it as seen from `previous`."""
-    out = np.empty(magnitudes.shape, np.complex64)
-    if current.shape != out.shape:
-        current = np.ascontiguousarray(np.broadcast_to(current, out.shape))
-    arguments = rows(magnitudes), rows(current), rows(current if previous is None else previous)
-    in_parallel(
-        impose_magnitudes, len(rows(out)), out.size, *arguments, np.float32(momentum), rows(out)
-    )
-    return out
-
-
-def phasors(values: Spectrogram) -> Spectrogram:
-    return with_magnitudes(np.ones(values.shape, np.float32), np.ascontiguousarray(values))
-
-
-def shares(variances: Floats) -> Floats:
-    """The Wiener gains. Where every source is silent, they are equal."""
-    gains: Floats = variances + LEAST_POWER
-    gains /= gains.sum(axis=0)
-    return gains
-
-
-def bin_counts(stft: Stft) -> Floats:
-    """How often each bin stands in the full spectrum, which makes `consistent` orthogonal."""
-    counts = np.full(stft.bins, 2, np.float32)
-    counts[0], counts[-1] = 1, 1 + stft.window % 2
-    return counts
+from bsscli.base.arrays import Floats, Spectrogram
+from bsscli.base.journal import Journal
+from bsscli.base.threads import in_parallel
+from bsscli.dsp.spectra import bin_counts, rows, shares, with_magnitudes
+from bsscli.dsp.stft import Stft
+from bsscli.kernels.phasors import row_products, share_remainder
+from bsscli.settings.phase_settings import PhaseSettings
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bsscli.arrays import Floats, Spectrogram
-from bsscli.phase.problem import phasors
+from bsscli.base.arrays import Floats, Spectrogram
+from bsscli.dsp.spectra import phasors
 
 OVERSAMPLING = 8  # of the grid of delays
 ONSETS_AT_ONCE = 32

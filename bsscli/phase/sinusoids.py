@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bsscli.arrays import Doubles, Flags, Floats, Spectrogram
-from bsscli.kernels.unwrapping import CHUNK_BINS, iterate_frames, peak_rotations
-from bsscli.phase.problem import rows
-from bsscli.stft import Stft
-from bsscli.threads import in_parallel
+from bsscli.base.arrays import Doubles, Flags, Floats, Spectrogram
+from bsscli.base.threads import in_parallel
+from bsscli.dsp.spectra import rows
+from bsscli.dsp.stft import Stft
+from bsscli.kernels.partials import CHUNK_BINS, iterate_frames, peak_rotations
 
 JUMP = 6  # in magnitude, from one frame to the next
 PEAK_THRESHOLD = 1e-4  # of a frame's highest

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bsscli.arrays import Flags, Floats, Spectrogram
-from bsscli.kernels.unwrapping import filter_frames
+from bsscli.base.arrays import Flags, Floats, Spectrogram
+from bsscli.base.threads import in_parallel
+from bsscli.kernels.partials import filter_frames
 from bsscli.phase.problem import Problem
 from bsscli.phase.repetition import onset_phasors
 from bsscli.phase.sinusoids import chunks_of, new_partials, onsets, rotations, unwrap_frames
-from bsscli.threads import in_parallel
 
 ITERATIONS = 50
 

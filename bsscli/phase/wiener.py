@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bsscli.arrays import Floats, Spectrogram
+from bsscli.base.arrays import Floats, Spectrogram
+from bsscli.base.threads import in_parallel
+from bsscli.dsp.spectra import rows, shares
 from bsscli.kernels.conjugate_gradient import combine, precondition
-from bsscli.phase.problem import Problem, rows, shares
-from bsscli.threads import in_parallel
+from bsscli.phase.problem import Problem
 
 ITERATIONS, SMALLEST_STEP = 60, 1e-6
 # Of the mean. Lower, and float32 rounding divided by a variance would swamp the gradient.

@@ -6,7 +6,7 @@ Arrays are (frame, bin).
 import numpy as np
 from scipy import ndimage
 
-from bsscli.arrays import Flags, Floats
+from bsscli.base.arrays import Flags, Floats
 
 LEAST_RATIO, FAINTEST = 5, 0.03  # against the model; against the frames' mean peak
 BAND_HZ, SKIRT_HZ, USUAL_QUANTILE = 130, 600, 0.9

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bsscli.arrays import Doubles, Flags, Indices
+from bsscli.base.arrays import Doubles, Flags, Indices
+from bsscli.base.threads import in_parallel
 from bsscli.kernels.autoregression import fill_gaps, prediction_errors
-from bsscli.threads import in_parallel
 
 ORDER, BLOCK_SECONDS, SHORTEST_BLOCK = 24, 0.04, 512
 LONGEST_CLICK_SECONDS, LONGEST_GAP = 0.008, 2048

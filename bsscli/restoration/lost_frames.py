@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bsscli.arrays import Doubles, Flags, Floats, Indices, Spectrogram
-from bsscli.nmf.driver import factorise, run
-from bsscli.nmf.high_resolution import HighResolution
-from bsscli.phase.problem import with_magnitudes
+from bsscli.base.arrays import Doubles, Flags, Floats, Indices, Spectrogram
+from bsscli.dsp.spectra import with_magnitudes
+from bsscli.dsp.stft import Stft, stft_near
 from bsscli.phase.sinusoids import rotations, unwrap_frames
-from bsscli.stft import Stft, stft_near
+from bsscli.spectral.high_resolution import HighResolution
+from bsscli.spectral.nmf import factorise, run
 
 WINDOW_SECONDS = 0.024
 BESIDE, DOUBT = 24, 2

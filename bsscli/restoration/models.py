@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bsscli.arrays import Floats
-from bsscli.nmf import laws, robust_pca
-from bsscli.nmf.driver import Factors, descend
+from bsscli.base.arrays import Floats
+from bsscli.spectral import laws, robust_pca
+from bsscli.spectral.nmf import Factors, descend
 
 LAWS = {
     "levy-nmf": laws.LEVY["me"],

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from bsscli.errors import SettingsError
+from bsscli.base.errors import SettingsError
 from bsscli.settings.kinds import Kind, suggestion
 
 Values = dict[str, Any]  # parsed, by field name

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from bsscli.errors import SettingsError
-from bsscli.settings import presets
+from bsscli.base.errors import SettingsError
+from bsscli.base.sizes import LONGEST_WINDOW, SHORTEST_WINDOW, fast_size
+from bsscli.settings import preset_files
 from bsscli.settings.common import Framing
 from bsscli.settings.declaration import Values, declared, find, flag
 from bsscli.settings.kinds import Span
-from bsscli.sizes import LONGEST_WINDOW, SHORTEST_WINDOW, fast_size
 
 MOST_OVERLAP = 64
 
@@ -41,7 +41,7 @@ class Request:
             if value is not None and items:
                 text = known[name].kind.separator.join(map(str, items))
                 flags[name] = known[name].parse(text, flag(name))
-        return Request(flags, {} if preset is None else presets.load(preset, known))
+        return Request(flags, {} if preset is None else preset_files.load(preset, known))
 
 
 def frame_sizes(window: Span, hop: Span | None, rate: int) -> tuple[int, int]:

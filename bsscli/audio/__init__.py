@@ -1,1 +1,0 @@
-"""Audio in: files and pipes become blocks of float32 (channel, sample)."""

@@ -1,0 +1,1 @@
+"""What everything else stands on: array types, errors, the journal and threads."""

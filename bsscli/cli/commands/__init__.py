@@ -1,0 +1,1 @@
+"""Every Click command in a module of this package is a command of `bss`."""

@@ -1,0 +1,1 @@
+"""Signal processing that belongs to no one method."""

@@ -1,0 +1,1 @@
+"""Files in: audio becomes blocks of float32 (channel, sample); also arrays, labels and models."""

@@ -1,1 +1,0 @@
-"""Nonnegative factorisation of (frame, bin) arrays, for separation and for restoration."""

@@ -1,0 +1,92 @@
+"""Apply a repair to every channel of a recording, piece by piece."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+from bsscli.base.arrays import Doubles
+from bsscli.base.errors import BssError
+from bsscli.base.journal import Journal
+from bsscli.dsp.segments import overlapping
+from bsscli.inputs.recording import FileRecording, measured_length
+from bsscli.restoration.region import Region
+
+SHORTEST_RECORDING, PIECE_VALUES = 1024, 4_000_000
+
+
+class Repair(Protocol):
+    noun: str
+    piece: int  # samples to take at once
+    margin: int  # at each end of a piece, where it cannot be trusted
+
+    def __call__(
+        self, signal: Doubles, marked: list[Region] | None
+    ) -> tuple[Doubles, list[Region]]: ...
+
+
+class Restoration:
+    """In double precision throughout, so that undamaged samples of any format stay as they were."""
+
+    def __init__(
+        self,
+        recording: FileRecording,
+        repair: Repair,
+        marked: list[Region] | None,
+        journal: Journal,
+    ) -> None:
+        self.recording, self.repair, self.marked, self.journal = recording, repair, marked, journal
+        self.length, self.regions, self.changed = measured_length(recording), list[Region](), 0
+        if self.length < SHORTEST_RECORDING:
+            raise BssError(
+                f"{self.length} samples are too few to repair; the minimum is {SHORTEST_RECORDING}."
+            )
+        if (last := max((region.start for region in marked or ()), default=0)) > self.length:
+            seconds = (f"{samples / recording.rate:.3f} s" for samples in (last, self.length))
+            raise BssError("a label starts at {}, but the audio ends at {}.".format(*seconds))
+
+    def _removed(self, signal: Doubles, channel: int, start: int, core: slice) -> Doubles:
+        marked = self.marked and [
+            region.shifted(-start)
+            for region in self.marked
+            if region.channel in (None, channel)
+            and start <= region.stop
+            and region.start < start + len(signal)
+        ]
+        if marked == [] or not (level := signal.std()):
+            return np.zeros(core.stop - core.start)
+        removed, regions = self.repair((signal - signal.mean()) / level, marked)
+        own = (region for region in regions if core.start <= region.start < core.stop)
+        self.regions += [region.shifted(start)._replace(channel=channel) for region in own]
+        scaled: Doubles = removed[core] * level
+        return scaled
+
+    def blocks(self) -> Iterator[tuple[Doubles, Doubles]]:
+        """The repaired audio and the removed part, both (channel, sample)."""
+        rate, margin = self.recording.rate, self.repair.margin
+        longest = max(
+            min(self.repair.piece, PIECE_VALUES // len(self.recording.numbers)), 2 * margin
+        )
+        for start, piece in overlapping(
+            self.recording.blocks(np.float64), self.length, longest, 2 * margin
+        ):
+            size, last = piece.shape[1], start + piece.shape[1] >= self.length
+            if size < self.length:
+                self.journal.begin_part(start / rate, self.length / rate)
+            core = slice(margin * (start > 0), size - margin * (not last))
+            signals = enumerate(np.ascontiguousarray(piece, np.float64))
+            removed = np.array(
+                [self._removed(signal, channel, start, core) for channel, signal in signals]
+            )
+            if not np.isfinite(removed).all():
+                raise BssError("the repair overflowed. Try another --method.")
+            self.changed += int(np.count_nonzero(removed))
+            yield piece[:, core] - removed, removed
+
+    def summary(self) -> dict[str, float]:
+        share = self.changed / (self.length * len(self.recording.numbers))
+        return {
+            "regions": len(self.regions),
+            "samples": self.changed,
+            "percent": round(100 * share, 4),
+        }

@@ -1,0 +1,51 @@
+"""What separating and refining have in common: stems that arrive in blocks and sum to the input."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from bsscli.base.arrays import Floats, Indices
+from bsscli.base.errors import BssError
+from bsscli.base.journal import Journal
+from bsscli.dsp.segments import crossfaded
+from bsscli.inputs.recording import Recording
+from bsscli.settings.declaration import Values
+
+
+class StemStream(ABC):
+    recording: Recording
+    journal: Journal
+    length: int
+    overlap: int  # between pieces
+    heard: list[int]  # the recording's channels that stems have
+    sources: int
+    residual: bool = False  # follows the sources, as one more stem
+    keeps_order: bool = True
+
+    @abstractmethod
+    def pieces(self) -> Iterator[tuple[int, Floats]]:
+        """Overlapping (stem, channel, sample) pieces, each with its start."""
+
+    @abstractmethod
+    def preset(self) -> Values:
+        """The settings that repeat this run."""
+
+    def summary(self) -> Values:
+        """What was found out on the way."""
+        return {}
+
+    def blocks(self) -> Iterator[Floats]:
+        self._energies = np.zeros(self.sources)
+        for block in crossfaded(self.pieces(), self.length, self.overlap):
+            energies = np.einsum("nct,nct->n", block, block, dtype=np.float64)
+            if not np.isfinite(energies).all():
+                raise BssError("the stems overflowed. Try other settings, or another --seed.")
+            self._energies += energies[: self.sources]
+            yield block
+            del block  # before the next one is made
+
+    def order(self) -> Indices:
+        """After the last block: which of its stems comes first, second and so on."""
+        loudest_first = np.argsort(-self._energies, kind="stable")
+        return np.arange(self.sources) if self.keeps_order else loudest_first

@@ -1,0 +1,1 @@
+"""What is done to one segment, as lists of stages."""

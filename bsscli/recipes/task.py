@@ -1,0 +1,57 @@
+"""What a method is given, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bsscli.base.arrays import Floats
+from bsscli.base.journal import Journal
+from bsscli.dsp.stft import Stft
+from bsscli.settings.methods import METHODS
+from bsscli.settings.separate_settings import SeparateSettings
+
+# From a channel's index to the sources as that channel heard them, (source, sample).
+Stems = Callable[[int], Floats]
+# Filters or dictionaries, under names of the method's choosing.
+Learnt = dict[str, NDArray[Any]]
+
+STAGE_TOLERANCE = 1e-3  # of the stages around the main solver, per bin and source
+
+
+@dataclass(frozen=True)
+class Task:
+    audio: Floats  # independent channels, scaled to unit power, with silences cut out
+    rate: int
+    stft: Stft
+    settings: SeparateSettings
+    journal: Journal
+    random: np.random.Generator
+    examples: tuple[Floats, ...] = ()
+    weights: Floats | None = None  # (frame, bin)
+    saved: Learnt = field(default_factory=dict)  # from --model
+    earlier: Learnt = field(default_factory=dict)  # from the segment before; a good start
+
+    @property
+    def sources(self) -> int:
+        return self.settings.sources
+
+    @property
+    def components(self) -> int:
+        """For a method that has no way to choose their number."""
+        return self.settings.components or int(METHODS[self.settings.method].defaults["components"])
+
+    @property
+    def bin_hz(self) -> float:
+        return self.rate / self.stft.window
+
+    def least_drop(self, tolerance: float = STAGE_TOLERANCE) -> float:
+        """A tolerance in the units of a cost that is summed over bins and sources."""
+        return tolerance * self.stft.bins * self.sources
+
+
+class Separated(NamedTuple):
+    stems: Stems
+    learnt: Callable[[], Learnt] = dict

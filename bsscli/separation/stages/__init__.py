@@ -1,1 +1,0 @@
-"""Steps that several methods put around their main solver."""

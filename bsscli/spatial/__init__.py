@@ -1,0 +1,1 @@
+"""Algorithms that tell sources apart by how they reach the microphones."""

@@ -1,0 +1,1 @@
+"""Algorithms that tell sources apart by their spectra: the NMF family."""

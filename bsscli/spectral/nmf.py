@@ -1,0 +1,83 @@
+"""The one loop of multiplicative updates."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from bsscli.base.arrays import Floats
+from bsscli.base.threads import in_parallel
+from bsscli.kernels.factorisation import KULLBACK_LEIBLER, move_factors, update_frames
+from bsscli.spectral.laws import KL, Law
+
+CHUNK_FRAMES, MOST_CHUNKS = 96, 16
+
+
+class Factors(NamedTuple):
+    """Updated in place."""
+
+    activations: Floats  # (frame, rank)
+    spectra: Floats  # (rank, bin)
+
+    def model(self) -> Floats:
+        return self.activations @ self.spectra
+
+
+def random_factors(
+    shape: tuple[int, ...], rank: int, level: float, random: np.random.Generator
+) -> Factors:
+    """With a model whose mean is about `level`."""
+    activations, spectra = (
+        0.1 + random.random(size, np.float32) for size in ((shape[0], rank), (rank, shape[1]))
+    )
+    return Factors(activations * np.float32(level / (0.36 * rank)), spectra)
+
+
+def descend(
+    law: Law, data: Floats, factors: Factors, weights: Floats | None = None, fixed: int = 0
+) -> Iterator[float]:
+    """Improve the factors for as long as the caller draws costs, each that before its step.
+
+    The first `fixed` spectra stay as they are.
+    """
+    activations, spectra = factors
+    (frames, bins), rank = data.shape, len(spectra)
+    chunks = min(2 * max(frames // (2 * CHUNK_FRAMES), 1), MOST_CHUNKS, frames)
+    sums = np.empty((chunks, 2, rank * (fixed < rank), bins), np.float32)
+    flat = law.cost == KULLBACK_LEIBLER and weights is None
+    weights = np.empty((0, bins), np.float32) if weights is None else weights
+    costs = np.empty(chunks)
+    while True:
+        arguments = data, weights, spectra, spectra.sum(axis=1), activations, sums, costs
+        in_parallel(update_frames, chunks, data.size * rank // 8, law.cost, law.step, *arguments)
+        if fixed < rank:
+            ups = sums[:, 0, fixed:].sum(axis=0)
+            if flat:
+                downs = np.repeat(activations[:, fixed:].sum(axis=0)[:, None], bins, axis=1)
+            else:
+                downs = sums[:, 1, fixed:].sum(axis=0)
+            move_factors(law.step, ups, downs, spectra[fixed:])
+        yield float(costs.sum())
+
+
+def run(costs: Iterator[float], iterations: int) -> None:
+    """For fits that are only a means to another."""
+    for _ in islice(costs, iterations):
+        pass
+
+
+def factorise(
+    magnitudes: Floats,
+    rank: int,
+    iterations: int,
+    random: np.random.Generator,
+    weights: Floats | None = None,
+) -> Factors:
+    """KL-NMF from a random start, with spectra of mean 1."""
+    data = KL.data(magnitudes)
+    level = float((data if weights is None else data * (weights > 0)).mean()) + 1e-20
+    factors = random_factors(data.shape, rank, level, random)
+    run(descend(KL, data, factors, weights), iterations)
+    sizes = factors.spectra.mean(axis=1)
+    return Factors(factors.activations * sizes, factors.spectra / sizes[:, None])
