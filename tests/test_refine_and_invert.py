@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from signals import RATE, assert_sums, duet, read, save, snr, stems_in, voices
 
+from bsscli.pipelines import rephasing
+
 FRAMES = "--window", 1024, "--hop", 256
 
 

@@ -6,6 +6,8 @@ import pytest
 import soundfile
 from signals import RATE, duet, read, save, snr, voices
 
+from bsscli.restoration import click_repair
+
 CLICKS = np.arange(1500, 47000, 3700)
 BEEPS = {9000: 5000, 21000: 6100, 37000: 4300}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,9 @@ from bsscli.inputs.recording import Recording, checked_blocks, heard_channels, r
 from bsscli.inputs.saved_model import SavedModel
 from bsscli.pipelines import planning
 from bsscli.pipelines.stem_stream import StemStream
-from bsscli.pipelines.tracker import Tracker
-from bsscli.recipes.segment import run_method
-from bsscli.recipes.task import Learnt, Separated, Stems, Task
+from bsscli.pipelines.tracker import Step, Tracker
+from bsscli.recipes.segment import shielded
+from bsscli.recipes.task import Separated, Stems, Task
 from bsscli.settings.declaration import Values
 from bsscli.settings.methods import METHODS, Needs
 from bsscli.settings.request import Request
@@ -95,20 +96,13 @@ class Separation(StemStream):
         change = first_change(self.tracker.anchors.audio(), ahead, self.rate, self.sources)
         return (size, False) if change is None else (change, True)
 
-    def _run(
-        self, start: int, audio: Floats, known: int, saved: Learnt, earlier: Learnt
-    ) -> Separated:
+    def _run(self, start: int, step: Step, audio: Floats, known: int) -> Separated[Any]:
         random = np.random.default_rng([self.settings.seed, start] if start else self.settings.seed)
         stft = Stft(self.plan.window, self.plan.hop)
         shared = self.rate, stft, self.settings, self.journal, random, self.examples
-        task = Task(audio, *shared, saved=saved, earlier=earlier)
+        task = Task(audio, *shared)
         weights_at = partial(self._weights_at, start, known) if self._weights else None
-        try:
-            return run_method(task, weights_at)
-        except (KeyError, ValueError) as error:
-            if not self.saved:
-                raise
-            raise BssError(f"{self.settings.model} is damaged: its arrays do not fit.") from error
+        return shielded(step, task, weights_at)
 
     def _weights_at(self, start: int, known: int, samples: Indices) -> Floats:
         """The anchors, which come first, all have weight 1."""

@@ -78,6 +78,8 @@ def refine(task: Task, first: FullRank) -> list[FullRank]:
     return estimates
 
 
-def finish(task: Task, first: FullRank) -> Separated:
+def finish(task: Task, first: FullRank) -> Separated[None]:
     estimates = refine(task, first) if task.settings.refine else [first]
-    return Separated(lambda channel: mean_stems(estimates, np.full(task.sources, channel)))
+    return Separated(
+        lambda channel: mean_stems(estimates, np.full(task.sources, channel)), lambda: None
+    )

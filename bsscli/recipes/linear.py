@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice
 
 import numpy as np
@@ -10,9 +11,10 @@ from bsscli.base.arrays import Floats, Indices
 from bsscli.dsp.stft import stft_near
 from bsscli.kernels.assignment import best_columns
 from bsscli.recipes.refinement import ModelMaker, adapt, long_windows, refine
-from bsscli.recipes.task import Separated, Stems, Task
+from bsscli.recipes.source_models import SOURCE_MODELS
+from bsscli.recipes.task import Recipe, Separated, Stems, Task
 from bsscli.spatial.alignment import align_filters
-from bsscli.spatial.demixer import Demixer, learnt_from, restored, windows_of
+from bsscli.spatial.demixer import Demixer, FilterBank, RoomFilters
 from bsscli.spatial.demixing import Filters, SourceModel, identity_filters, iterate, output_power
 from bsscli.spatial.low_rank import LowRank
 from bsscli.spatial.post_filter import post_filter
@@ -105,14 +107,35 @@ def render(task: Task, demixers: list[Demixer]) -> Stems:
     return stems
 
 
-def demix(task: Task, make_model: ModelMaker, solver: Callable[..., None] = solve) -> Separated:
-    windows = [stft.window for stft in long_windows(task)]
-    if task.saved:
-        demixers = restored(task.saved, task.audio)
-    elif task.settings.refine and windows_of(task.earlier) == windows:
-        demixers = adapt(task, restored(task.earlier, task.audio, task.sources), make_model)
-    elif task.settings.refine:
-        demixers = refine(task, *first_stems(task, make_model, solver), make_model)
-    else:
-        demixers = [fit_filters(task, make_model, solver)]
-    return Separated(render(task, demixers), lambda: learnt_from(demixers))
+def solve_from_gaussian(task: Task, data: Whitened, filters: Filters, model: LowRank) -> None:
+    law, model.law = model.law, model.law._replace(beta=np.float32(1))
+    task.journal.follow("warm-start", iterate(data, filters, model), task.settings.warm_start)
+    model.law = law
+    solve(task, data, filters, model)
+
+
+def _separated(task: Task, demixers: list[Demixer]) -> Separated[FilterBank]:
+    return Separated(render(task, demixers), lambda: list(map(RoomFilters.of, demixers)))
+
+
+def fit(task: Task) -> Separated[FilterBank]:
+    make_model = partial(SOURCE_MODELS[task.settings.method], task)
+    solver = solve_from_gaussian if task.settings.method == "ilrma" else solve
+    if not task.settings.refine:
+        return _separated(task, [fit_filters(task, make_model, solver)])
+    return _separated(task, refine(task, *first_stems(task, make_model, solver), make_model))
+
+
+def carry_on(task: Task, bank: FilterBank) -> Separated[FilterBank]:
+    if not task.settings.refine or [filters.stft for filters in bank] != long_windows(task):
+        return fit(task)
+    demixers = [filters.on(task.audio, task.sources) for filters in bank]
+    make_model = partial(SOURCE_MODELS[task.settings.method], task)
+    return _separated(task, adapt(task, demixers, make_model))
+
+
+def apply(task: Task, bank: FilterBank) -> Separated[FilterBank]:
+    return _separated(task, [filters.on(task.audio) for filters in bank])
+
+
+RECIPE = Recipe(fit, carry_on, apply)

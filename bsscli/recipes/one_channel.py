@@ -9,10 +9,11 @@ from bsscli.base.errors import BssError
 from bsscli.dsp.spectra import shares
 from bsscli.phase.chain import recover
 from bsscli.phase.problem import Problem
-from bsscli.recipes.sketching import knowledge_of, magnitudes_of, sketch
-from bsscli.recipes.task import Learnt, Separated, Task
-from bsscli.spectral.laws import KL, Law
+from bsscli.recipes.sketching import magnitudes_of, sketch, timbres_of
+from bsscli.recipes.task import Recipe, Separated, Stems, Task
+from bsscli.spectral.laws import CAUCHY, DIVERGENCES, IS, KL, LEVY, Law
 from bsscli.spectral.nmf import Factors, descend, factorise, run
+from bsscli.spectral.timbres import Knowledge
 
 COMPONENTS, COMPLEX_COMPONENTS = 16, 8
 START_ITERATIONS, SETTLING_ITERATIONS = 20, 10
@@ -20,15 +21,17 @@ AUTO_PHASE_ITERATIONS = 6  # a model's magnitudes are never exact enough to repa
 
 
 class Scene:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, known: Knowledge | None) -> None:
         self.task, self.magnitudes = task, magnitudes_of(task.audio, task.stft)
         trusted = self.magnitudes if task.weights is None else self.magnitudes * (task.weights > 0)
-        self.sketch = sketch(task, trusted)
+        self.sketch = sketch(task, trusted, known)
 
     def factors(self, law: Law, components: int) -> list[Factors]:
         """Each source's own, fitted to its share of the mixture."""
         task, fitted = self.task, []
-        rank = task.settings.components or (1 if self.sketch.grouping == "notes" else components)
+        rank = task.settings.components or (
+            1 if self.sketch.knowledge.grouping == "notes" else components
+        )
         for share in shares(self.sketch.magnitudes):
             own = share * self.magnitudes
             factors = factorise(own, rank, START_ITERATIONS, task.random, task.weights)
@@ -41,13 +44,12 @@ class Scene:
             fitted.append(factors)
         return fitted
 
-    def learnt(self) -> Learnt:
-        task, knowledge = self.task, self.sketch.knowledge
-        if not task.settings.save_model or self.sketch.grouping == "examples":
+    def learnt(self) -> Knowledge:
+        knowledge = self.sketch.knowledge
+        if knowledge.timbres or not self.task.settings.save_model:
             return knowledge
-        return knowledge | knowledge_of(
-            task, list(shares(self.sketch.magnitudes**2) * self.magnitudes)
-        )
+        alone = list(shares(self.sketch.magnitudes**2) * self.magnitudes)
+        return Knowledge(knowledge.grouping, timbres_of(self.task, alone))
 
 
 def joined(parts: list[Factors]) -> Factors:
@@ -78,10 +80,12 @@ def _heard_at(channel: Floats, scene: Scene, magnitudes: Floats) -> Floats:
     return scaled
 
 
-def separate_magnitudes(task: Task, law: Law) -> Separated:
-    scene, settings = Scene(task), task.settings
+def by_magnitudes(scene: Scene, law: Law) -> Stems:
+    task, settings = scene.task, scene.task.settings
     magnitudes = law.source_magnitudes(_fit(scene, law), scene.magnitudes)
-    if scene.sketch.grouping != "notes":  # that sketch is itself no more than such a model
+    if (
+        scene.sketch.knowledge.grouping != "notes"
+    ):  # that sketch is itself no more than such a model
         sketched = np.sqrt(shares(scene.sketch.magnitudes**2)) * scene.magnitudes
         magnitudes = sketched**settings.guide * magnitudes ** (1 - settings.guide)
     iterations = settings.phase_iterations or (
@@ -96,14 +100,14 @@ def separate_magnitudes(task: Task, law: Law) -> Separated:
         )
         return recover(problem)[:, 0]
 
-    return Separated(stems, scene.learnt)
+    return stems
 
 
-def separate_complex(
-    task: Task, law: Law, solve: Callable[[Spectrogram, list[Factors]], Spectrogram]
-) -> Separated:
+def by_complex_model(
+    scene: Scene, law: Law, solve: Callable[[Spectrogram, list[Factors]], Spectrogram]
+) -> Stems:
     """Phases differ between channels, so the one model is adapted to each."""
-    scene = Scene(task)
+    task = scene.task
     shared = scene.factors(law, COMPLEX_COMPONENTS)
 
     def stems(channel: int) -> Floats:
@@ -112,4 +116,67 @@ def separate_complex(
             solve(task.stft.by_frame(task.audio[channel]), own), task.audio.shape[1]
         )
 
-    return Separated(stems, scene.learnt)
+    return stems
+
+
+def complex_nmf(scene: Scene) -> Stems:
+    """Plain or under phase constraints. The two differ only in their weights."""
+    from bsscli.kernels.complex_factors import Terms
+    from bsscli.spectral.complex_nmf import ComplexNmf
+
+    task, settings = scene.task, scene.task.settings
+    terms = Terms(*(np.float32(getattr(settings, name)) for name in Terms._fields))
+
+    def solve(mixture: Spectrogram, factors: list[Factors]) -> Spectrogram:
+        model = ComplexNmf(
+            mixture, joined(factors), terms, task.stft, task.audio.shape[1], task.rate
+        )
+        task.journal.follow(settings.method, model.iterate(), settings.iterations)
+        return model.sources(task.sources)
+
+    return by_complex_model(scene, KL, solve)
+
+
+def complex_isnmf(scene: Scene) -> Stems:
+    from bsscli.spectral.complex_isnmf import ComplexIsNmf
+
+    task, settings = scene.task, scene.task.settings
+
+    def solve(mixture: Spectrogram, factors: list[Factors]) -> Spectrogram:
+        model = ComplexIsNmf(mixture, factors, task.stft, settings.kappa, settings.tau)
+        task.journal.follow(settings.method, model.iterate(), settings.iterations)
+        return model.sources()
+
+    return by_complex_model(scene, IS, solve)
+
+
+def hrnmf(scene: Scene) -> Stems:
+    from bsscli.spectral.high_resolution import HighResolution
+
+    task, settings = scene.task, scene.task.settings
+
+    def solve(mixture: Spectrogram, factors: list[Factors]) -> Spectrogram:
+        model = HighResolution(mixture, factors, settings.order)
+        task.journal.follow(settings.method, model.iterate(), settings.iterations)
+        return model.sources()
+
+    return by_complex_model(scene, IS, solve)
+
+
+SOLVERS: dict[str, Callable[[Scene], Stems]] = {
+    "nmf": lambda scene: by_magnitudes(scene, DIVERGENCES[scene.task.settings.divergence]),
+    "levy-nmf": lambda scene: by_magnitudes(scene, LEVY[scene.task.settings.update]),
+    "cauchy-nmf": lambda scene: by_magnitudes(scene, CAUCHY),
+    "cnmf": complex_nmf,
+    "cnmf-phi": complex_nmf,
+    "hrnmf": hrnmf,
+    "complex-isnmf": complex_isnmf,
+}
+
+
+def fit(task: Task, known: Knowledge | None = None) -> Separated[Knowledge]:
+    scene = Scene(task, known)
+    return Separated(SOLVERS[task.settings.method](scene), scene.learnt)
+
+
+RECIPE = Recipe(fit, adapt=fit, apply=fit)

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from importlib import import_module
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bsscli.base.arrays import Floats, Indices
 from bsscli.dsp.levels import power_level
-from bsscli.recipes.task import Separated, Task
+from bsscli.recipes.task import Model, Separated, Task
 
 BLOCK_SECONDS, MARGIN_BLOCKS = 0.05, 2
 SILENT_POWER = 1e-7  # of the mean. Models would spend themselves on fitting such emptiness.
@@ -28,7 +27,11 @@ def sounding(audio: Floats, rate: int, window: int) -> NDArray[np.bool_] | slice
     return np.repeat(near, block)[:length]
 
 
-def run_method(task: Task, weights_at: Callable[[Indices], Floats] | None) -> Separated:
+def shielded(
+    step: Callable[[Task], Separated[Model]],
+    task: Task,
+    weights_at: Callable[[Indices], Floats] | None,
+) -> Separated[Model]:
     """`task` has the audio as it was heard. `weights_at` takes the samples at which frames lie."""
     audio, level = task.audio, power_level(task.audio)
     kept = sounding(audio / level, task.rate, task.stft.window)
@@ -38,8 +41,7 @@ def run_method(task: Task, weights_at: Callable[[Indices], Floats] | None) -> Se
         task = replace(
             task, weights=weights_at(np.arange(audio.shape[1])[kept].take(centres, mode="clip"))
         )
-    module = import_module("bsscli.recipes.methods." + task.settings.method.replace("-", "_"))
-    separated: Separated = module.separate(task)
+    separated = step(task)
 
     @lru_cache(maxsize=2)
     def stems(channel: int) -> Floats:
@@ -47,4 +49,4 @@ def run_method(task: Task, weights_at: Callable[[Indices], Floats] | None) -> Se
         whole[:, kept] = separated.stems(channel) * level
         return whole
 
-    return Separated(stems, separated.learnt)
+    return Separated(stems, separated.model)

@@ -12,12 +12,13 @@ from bsscli.dsp.levels import normalised
 from bsscli.dsp.spectra import shares
 from bsscli.dsp.stft import Stft
 from bsscli.kernels.assignment import best_columns
-from bsscli.recipes.task import Learnt, Task
+from bsscli.recipes.task import Task
 from bsscli.settings.separate_settings import GROUPINGS, MOST_VOICES
 from bsscli.spectral.nmf import factorise
 from bsscli.spectral.sketches.dictionaries import learn_dictionary, sketch_from_dictionaries
 from bsscli.spectral.sketches.melodies import character, sketch_melodies
 from bsscli.spectral.sketches.pitch_tracks import track_pitches
+from bsscli.spectral.timbres import Knowledge, Timbres
 
 NOTE_STARTS, NOTE_ITERATIONS = 3, 50
 # Shares of the energy. Single notes leave 0.1 to 0.2 unexplained at one component each. Pitch
@@ -29,8 +30,7 @@ COARSEST_HZ = 25  # between bins; beyond it, any comb fits any spectrum
 
 class Sketch(NamedTuple):
     magnitudes: Floats
-    grouping: str
-    knowledge: Learnt  # for the next segment
+    knowledge: Knowledge  # for the next segment
 
 
 def magnitudes_of(audio: Floats, stft: Stft) -> Floats:
@@ -40,7 +40,7 @@ def magnitudes_of(audio: Floats, stft: Stft) -> Floats:
     return magnitudes
 
 
-def knowledge_of(task: Task, sources: list[Floats]) -> Learnt:
+def timbres_of(task: Task, sources: list[Floats]) -> Timbres:
     """From the magnitudes of each source alone."""
     dictionaries = [learn_dictionary(source, task.bin_hz, task.random) for source in sources]
     tracks = [track_pitches(source, task.bin_hz, 1) for source in sources]
@@ -48,11 +48,8 @@ def knowledge_of(task: Task, sources: list[Floats]) -> Learnt:
         character(source, track.hz[0], task.bin_hz)
         for source, track in zip(sources, tracks, strict=True)
     ]
-    return {
-        "dictionaries": np.array(dictionaries),
-        "melodic": np.array([track.explained > MELODIC_ALONE for track in tracks]),
-        "characters": np.array(characters),
-    }
+    melodic = np.array([track.explained > MELODIC_ALONE for track in tracks])
+    return Timbres(np.array(dictionaries), melodic, np.array(characters))
 
 
 def _notes(
@@ -107,9 +104,9 @@ def _blind(task: Task, magnitudes: Floats, sources: int, grouping: str) -> tuple
     ), "layers"
 
 
-def _informed(task: Task, magnitudes: Floats, knowledge: Learnt) -> Floats:
+def _informed(task: Task, magnitudes: Floats, timbres: Timbres) -> Floats:
     known, rest = sketch_from_dictionaries(
-        magnitudes, knowledge["dictionaries"], task.sources, task.random
+        magnitudes, timbres.dictionaries, task.sources, task.random
     )
     if rest is not None:
         if (others := task.sources - len(known)) == 1:
@@ -118,7 +115,7 @@ def _informed(task: Task, magnitudes: Floats, knowledge: Learnt) -> Floats:
         return np.concatenate([known, _blind(task, left, others, "auto")[0]])
     misfit = ((known.sum(axis=0) - magnitudes) ** 2).sum() / (magnitudes**2).sum()
     trackable = 1 < task.sources <= MOST_VOICES and task.bin_hz < COARSEST_HZ
-    if trackable and knowledge["melodic"].all() and misfit > UNKNOWN_NOTES:
+    if trackable and timbres.melodic.all() and misfit > UNKNOWN_NOTES:
         # Pitch tracks find notes that no example holds. The examples then only name the voices.
         tracks = track_pitches(magnitudes, task.bin_hz, task.sources)
         if tracks.explained > MELODIC:
@@ -127,20 +124,18 @@ def _informed(task: Task, magnitudes: Floats, knowledge: Learnt) -> Floats:
             found = np.array(
                 [character(*voice, task.bin_hz) for voice in zip(heard, tracks.hz, strict=True)]
             )
-            return voices[best_columns(knowledge["characters"] @ found.T)]
+            return voices[best_columns(timbres.characters @ found.T)]
     return known
 
 
-def sketch(task: Task, magnitudes: Floats) -> Sketch:
-    knowledge = task.saved or task.earlier
-    if task.examples and not knowledge:
-        knowledge = knowledge_of(
-            task, [magnitudes_of(normalised(each), task.stft) for each in task.examples]
-        )
-    if task.examples or task.saved:
-        return Sketch(_informed(task, magnitudes, knowledge), "examples", knowledge)
-    asked = str(knowledge.get("grouping", task.settings.grouping))
+def sketch(task: Task, magnitudes: Floats, known: Knowledge | None) -> Sketch:
+    if task.examples and not known:
+        alone = [magnitudes_of(normalised(each), task.stft) for each in task.examples]
+        known = Knowledge("examples", timbres_of(task, alone))
+    if known and known.timbres and known.grouping == "examples":
+        return Sketch(_informed(task, magnitudes, known.timbres), known)
+    asked = known.grouping if known else task.settings.grouping
     sketched, grouping = _blind(task, magnitudes, task.sources, asked)
     if asked == "auto":
         task.journal.notice(f"chose --grouping {grouping}: {GROUPINGS[grouping]}.")
-    return Sketch(sketched, grouping, {"grouping": np.array(grouping)})
+    return Sketch(sketched, Knowledge(grouping))

@@ -1,11 +1,10 @@
 """What a method is given, and what it returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bsscli.base.arrays import Floats
 from bsscli.base.journal import Journal
@@ -15,8 +14,7 @@ from bsscli.settings.separate_settings import SeparateSettings
 
 # From a channel's index to the sources as that channel heard them, (source, sample).
 Stems = Callable[[int], Floats]
-# Filters or dictionaries, under names of the method's choosing.
-Learnt = dict[str, NDArray[Any]]
+Model = TypeVar("Model")  # what a recipe learns: filters, or timbres
 
 STAGE_TOLERANCE = 1e-3  # of the stages around the main solver, per bin and source
 
@@ -31,8 +29,6 @@ class Task:
     random: np.random.Generator
     examples: tuple[Floats, ...] = ()
     weights: Floats | None = None  # (frame, bin)
-    saved: Learnt = field(default_factory=dict)  # from --model
-    earlier: Learnt = field(default_factory=dict)  # from the segment before; a good start
 
     @property
     def sources(self) -> int:
@@ -52,6 +48,12 @@ class Task:
         return tolerance * self.stft.bins * self.sources
 
 
-class Separated(NamedTuple):
+class Separated(NamedTuple, Generic[Model]):
     stems: Stems
-    learnt: Callable[[], Learnt] = dict
+    model: Callable[[], Model]  # worked out only if it is wanted
+
+
+class Recipe(NamedTuple, Generic[Model]):
+    fit: Callable[[Task], Separated[Model]]  # from nothing
+    adapt: Callable[[Task, Model], Separated[Model]]  # from what suited the segment before
+    apply: Callable[[Task, Model], Separated[Model]]  # as the model is

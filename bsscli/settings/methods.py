@@ -1,4 +1,4 @@
-"""The methods on offer. Each is the function `separate(task)` in its module under `methods`."""
+"""The methods on offer. What each needs decides its recipe; see `recipes/book.py`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

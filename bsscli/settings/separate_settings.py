@@ -38,6 +38,9 @@ class Separating:
         "Number of stems. Default: the number of independent channels, or 2 if there is one.",
         "-n",
     )
+    plain: bool = setting(
+        False, Switch(), "Run the named method alone, as published, with none of the stages of bss."
+    )
     beta: float = setting(
         1.0, Real(0, 1, True, "B"), "Shape of the source law: 1 is Gaussian, 0.5 Laplace."
     )

@@ -6,7 +6,6 @@ import numpy as np
 
 from bsscli.base.arrays import Floats, Indices, Matrices
 from bsscli.dsp.stft import Stft
-from bsscli.recipes.task import Learnt
 from bsscli.spatial.demixing import Filters, output_power, project_back, steering_vectors
 from bsscli.spatial.whitening import Whitened, analyse
 
@@ -37,32 +36,25 @@ def _left_inverse(matrices: Matrices) -> Matrices:
     return np.asarray(np.linalg.solve(triangle, basis.conj().swapaxes(1, 2)), np.complex128)
 
 
-def learnt_from(demixers: list[Demixer]) -> Learnt:
-    """The filters as they act on the microphones, whatever those hear."""
-    learnt: Learnt = {
-        "frames": np.array([(data.stft.window, data.stft.hop) for data, _ in demixers])
-    }
-    for index, (data, filters) in enumerate(demixers):
+class RoomFilters(NamedTuple):
+    """Filters as they act on the microphones, whatever those hear."""
+
+    stft: Stft
+    demixing: Matrices  # (bin, source, microphone)
+    mixing: Matrices  # (bin, microphone, source)
+
+    @staticmethod
+    def of(demixer: Demixer) -> "RoomFilters":
+        data, filters = demixer
         whitening = _left_inverse(data.colouring)
-        learnt[f"demixing{index}"] = filters.demixing @ whitening
-        learnt[f"mixing{index}"] = data.colouring @ filters.mixing
-    return learnt
+        return RoomFilters(data.stft, filters.demixing @ whitening, data.colouring @ filters.mixing)
+
+    def on(self, audio: Floats, most: int | None = None) -> Demixer:
+        """As they were learnt or, to be updated further, within the `most` strongest directions."""
+        data = analyse(audio, self.stft, most)
+        demixing = self.demixing @ data.colouring
+        mixing = _left_inverse(demixing) if most else _left_inverse(data.colouring) @ self.mixing
+        return Demixer(data, Filters(demixing, mixing, np.zeros(data.bins)))
 
 
-def windows_of(learnt: Learnt) -> list[int]:
-    return [int(window) for window, _ in learnt.get("frames", [])]
-
-
-def restored(learnt: Learnt, audio: Floats, most: int | None = None) -> list[Demixer]:
-    """As they were learnt or, to be updated further, within the `most` strongest directions."""
-    demixers = []
-    for index, (window, hop) in enumerate(learnt["frames"]):
-        data = analyse(audio, Stft(int(window), int(hop)), most)
-        demixing = learnt[f"demixing{index}"] @ data.colouring
-        mixing = (
-            _left_inverse(demixing)
-            if most
-            else _left_inverse(data.colouring) @ learnt[f"mixing{index}"]
-        )
-        demixers.append(Demixer(data, Filters(demixing, mixing, np.zeros(data.bins))))
-    return demixers
+FilterBank = list[RoomFilters]  # through one or more windows, whose stems are averaged
