@@ -9,6 +9,7 @@ import numpy as np
 from bsscli.outputs import log
 from bsscli.outputs.layout import FORMATS, Layout
 from bsscli.outputs.staging import Staging, check_targets, is_among, staged
+from bsscli.outputs.turn_files import audacity_labels, rttm
 from bsscli.outputs.writer import Encoding, fitting_gain, is_ours, read_back, writer
 from bsscli.pipelines.stem_stream import StemStream
 from bsscli.settings.common import MOST_SOURCES, Reporting, StemFiles
@@ -69,7 +70,7 @@ def _report(stream: StemStream, stems: dict[Path, Path], page: Path) -> bytes:
 
 def _encoding(stream: StemStream, files: StemFiles) -> Encoding:
     subtype = SUBTYPES[files.bits or ("24" if files.format == "flac" else "32f")]
-    shape = stream.recording.rate, len(stream.heard), stream.length
+    shape = stream.recording.rate, len(stream.outputs[0].channels), stream.length
     (encoding := Encoding(files.format.upper(), subtype, *shape)).check()
     return encoding
 
@@ -86,6 +87,9 @@ def write_stems(
     audio = [layout.stem(index + 1) for index in range(stream.sources)]
     audio += [layout.residual()] * stream.residual
     makers = [*extras.items(), (layout.log, lambda: log.convergence_csv(stream.journal.costs))]
+    if (turns := stream.turns) is not None:
+        makers.append((layout.sidecar("turns.rttm"), lambda: rttm(turns, layout.track)))
+        makers.append((layout.sidecar("turns.txt"), lambda: audacity_labels(turns)))
     if running.report:
         log.check_report(layout.report)
         makers.append((layout.report, lambda: _report(stream, stems, layout.report)))

@@ -8,7 +8,7 @@ from bsscli.base.journal import Journal
 from bsscli.settings.common import MOST_CHANNELS
 from bsscli.settings.declaration import Values, flag, key
 from bsscli.settings.kinds import Span
-from bsscli.settings.methods import METHOD_OPTIONS, METHODS, Needs, choose
+from bsscli.settings.methods import METHOD_OPTIONS, METHODS, STAGE_OPTIONS, Needs, choose
 from bsscli.settings.phase_settings import idle_phase_options
 from bsscli.settings.preset_files import recorded
 from bsscli.settings.request import Request, check_frames, frame_sizes
@@ -54,6 +54,8 @@ def unused_options(settings: SeparateSettings) -> dict[str, str]:
         unused |= {
             name.replace("iterations", "phase_iterations"): why for name, why in idle_in_chain
         }
+    if settings.plain:
+        unused |= dict.fromkeys(STAGE_OPTIONS, "has no effect with --plain")
     if settings.model:
         idle = METHOD_OPTIONS - method.options_with_model()
         unused |= dict.fromkeys(idle, "has no effect with --model")
@@ -84,6 +86,8 @@ def check(request: Request) -> None:
     settings = SeparateSettings(**request.given)
     if settings.method != "auto":
         _with_method(request, settings.method, Journal())
+    elif settings.plain and not settings.model:
+        raise SettingsError("--plain runs a named method. Give --method.")
     if 0 < settings.sources < len(settings.example):
         raise SettingsError(
             f"{len(settings.example)} examples are too many for -n {settings.sources}."

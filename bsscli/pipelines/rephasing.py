@@ -17,7 +17,7 @@ from bsscli.inputs.recording import FileRecording, heard_channels, measured_leng
 from bsscli.phase.chain import recover
 from bsscli.phase.estimates import Findings, survey_magnitudes, survey_waveforms
 from bsscli.phase.problem import Problem
-from bsscli.pipelines.stem_stream import StemStream
+from bsscli.pipelines.stem_stream import StemStream, outputs_at
 from bsscli.settings.declaration import Values
 from bsscli.settings.kinds import Span
 from bsscli.settings.phase_settings import WINDOW, RefineSettings, idle_phase_options
@@ -46,15 +46,16 @@ class Refinement(StemStream):
         journal: Journal,
     ) -> None:
         self.recording, self.estimates, self.journal = recording, estimates, journal
-        self.heard, self.sources = heard_channels(recording, settings.ref_mic), len(estimates)
+        self.heard = heard_channels(recording, settings.ref_mic)
         self.stft = Stft(*frame_sizes(settings.window or WINDOW, settings.hop, recording.rate))
         self.settings = replace(settings, window=Span(self.stft.window), hop=Span(self.stft.hop))
         self.length, self.overlap = measured_length(recording), OVERLAP_WINDOWS * self.stft.window
         for estimate in estimates:
             self._check(estimate)
         self.findings = self._survey()
-        self.residual = {"yes": True, "no": False}.get(settings.residual, self.findings.incomplete)
-        self.residual |= self.sources == 1 and settings.residual == "auto"
+        missing = self.findings.incomplete or len(estimates) == 1
+        residual = {"yes": True, "no": False}.get(settings.residual, missing)
+        self.outputs = outputs_at(self.heard, len(estimates), residual)
         if (self.findings.gains != 1).any():
             gains = ", ".join(f"{gain:.3g}" for gain in self.findings.gains)
             journal.notice(f"scaled the estimates by {gains} to match the mix.")
@@ -82,7 +83,7 @@ class Refinement(StemStream):
             raise BssError(f"{name}: expected {self.length} samples like the mix, found {length}.")
 
     def _input_pieces(self) -> Iterator[Piece]:
-        width = (self.sources + 1) * len(self.recording.numbers)
+        width = (len(self.estimates) + 1) * len(self.recording.numbers)
         longest = PIECE_VALUES // (width * self.stft.bins) * self.stft.hop
         sizes = (
             self.length,
@@ -131,7 +132,7 @@ class Refinement(StemStream):
     def _survey(self) -> Findings:
         if all(isinstance(estimate, FileRecording) for estimate in self.estimates):
             flat = (
-                self._waveforms(piece).reshape(self.sources + 1, -1)
+                self._waveforms(piece).reshape(len(self.estimates) + 1, -1)
                 for piece in self._input_pieces()
             )
             products = np.sum(

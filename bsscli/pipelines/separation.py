@@ -16,7 +16,7 @@ from bsscli.inputs.magnitudes import MagnitudeFile
 from bsscli.inputs.recording import Recording, checked_blocks, heard_channels, read_example
 from bsscli.inputs.saved_model import SavedModel
 from bsscli.pipelines import planning
-from bsscli.pipelines.stem_stream import StemStream
+from bsscli.pipelines.stem_stream import StemStream, outputs_at
 from bsscli.pipelines.tracker import Step, Tracker
 from bsscli.recipes.segment import shielded
 from bsscli.recipes.task import Separated, Stems, Task
@@ -46,7 +46,7 @@ class Separation(StemStream):
         self._weights = MagnitudeFile(settings.weights) if settings.weights else None
         if self._weights:
             self._weights.check_shape(Stft(self.plan.window, self.plan.hop), 1, self.length)
-        self.sources, self.residual = settings.sources, self.plan.residual
+        self.outputs = outputs_at(self.heard, settings.sources, self.plan.residual)
         self.keeps_order = bool(self.examples or self.saved)
         self.overlap = round(OVERLAP_SECONDS * self.rate)
         self.tracker = Tracker(settings, self.rate, len(self.channels.kept), self.saved)

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +11,23 @@ from bsscli.base.arrays import Floats, Indices
 from bsscli.base.errors import BssError
 from bsscli.base.journal import Journal
 from bsscli.dsp.segments import crossfaded
+from bsscli.dsp.turns import Turn
 from bsscli.inputs.recording import Recording
 from bsscli.settings.declaration import Values
+
+
+class Role(Enum):
+    SOURCE = auto()
+    RESIDUAL = auto()  # noise, echo and whatever else belongs to no source
+
+
+class Output(NamedTuple):
+    role: Role
+    channels: list[int]  # of the recording, at which it is heard; as many for every output
+
+
+def outputs_at(channels: list[int], sources: int, residual: bool) -> list[Output]:
+    return [Output(Role.SOURCE, channels)] * sources + [Output(Role.RESIDUAL, channels)] * residual
 
 
 class StemStream(ABC):
@@ -18,10 +35,17 @@ class StemStream(ABC):
     journal: Journal
     length: int
     overlap: int  # between pieces
-    heard: list[int]  # the recording's channels that stems have
-    sources: int
-    residual: bool = False  # follows the sources, as one more stem
+    outputs: list[Output]  # the sources come first
     keeps_order: bool = True
+    turns: list[Turn] | None = None  # if they are wanted; complete after the last block
+
+    @property
+    def sources(self) -> int:
+        return sum(output.role is Role.SOURCE for output in self.outputs)
+
+    @property
+    def residual(self) -> bool:
+        return self.outputs[-1].role is Role.RESIDUAL
 
     @abstractmethod
     def pieces(self) -> Iterator[tuple[int, Floats]]:

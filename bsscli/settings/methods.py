@@ -109,6 +109,8 @@ METHODS = {
     ),
 }
 METHOD_OPTIONS = frozenset(option for method in METHODS.values() for option in method.options)
+# These steer the stages that bss puts around a method, which --plain leaves out.
+STAGE_OPTIONS = "robust_start", "align", "starts", *_REFINED, "post_filter", "grouping", "guide"
 
 
 def choose(channels: int, sources: int, informed: bool) -> str:
