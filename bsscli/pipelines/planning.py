@@ -78,7 +78,12 @@ def _with_method(request: Request, method: str, journal: Journal) -> SeparateSet
             raise SettingsError(f"{flag(name)} {unused[name]}.")
     if ignored:
         journal.notice(f"the preset's {', '.join(map(key, ignored))} will not be used here.")
-    return SeparateSettings(**{name: values[name] for name in values if name not in ignored})
+    settings = SeparateSettings(**{name: values[name] for name in values if name not in ignored})
+    if settings.plain:
+        return replace(
+            settings, robust_start=False, align=False, refine=False, post_filter=False, follow=False
+        )
+    return settings
 
 
 def check(request: Request) -> None:

@@ -44,6 +44,9 @@ def cluster(task: Task, data: Whitened, stage: str, iterations: int, tolerance: 
     next(mixture.iterate())
     mixture.priors = np.full((task.sources, data.bins, 1), 1 / task.sources, np.float32)
     task.journal.follow(stage, mixture.iterate(), iterations, task.least_drop(tolerance) / 10)
+    if task.settings.plain:
+        aligned_posteriors(mixture, bin_hz)
+        return from_clusters(mixture)
     for hz in NEIGHBOURS_HZ:
         posteriors = aligned_posteriors(mixture, bin_hz)
         mixture.priors = np.empty_like(posteriors)

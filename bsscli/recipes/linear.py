@@ -62,6 +62,10 @@ def fit_filters(task: Task, make_model: ModelMaker, solver: Callable[..., None])
     solver(task, data, filters, model)
     if task.settings.align:
         polish(task, data, filters)
+    elif (
+        task.settings.method == "fdica"
+    ):  # its bins come out in any order, and it always sorts them
+        align_filters(data, filters, task.rate)
     return Demixer(data, filters)
 
 
