@@ -1,4 +1,3 @@
 # One channel: Cauchy NMF.
 method: cauchy-nmf
 window: 93ms
-iterations: 20

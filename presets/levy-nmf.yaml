@@ -2,4 +2,3 @@
 method: levy-nmf
 update: me
 window: 93ms
-iterations: 20

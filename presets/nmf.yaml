@@ -2,4 +2,3 @@
 method: nmf
 divergence: kl
 window: 93ms
-iterations: 20

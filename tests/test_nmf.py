@@ -4,11 +4,17 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from signals import assert_falls
+from scipy.special import ive
+from signals import RATE, assert_falls, two_notes
 
+from bsscli.dsp.stft import Stft
+from bsscli.kernels.complex_factors import Terms
 from bsscli.spectral import laws, robust_pca
+from bsscli.spectral.complex_isnmf import ComplexIsNmf
+from bsscli.spectral.complex_nmf import ComplexNmf
 from bsscli.spectral.high_resolution import HighResolution
-from bsscli.spectral.nmf import Factors, descend, random_factors, run
+from bsscli.spectral.nmf import Factors, descend, factorise, random_factors, run
+from bsscli.spectral.parts import Parts
 
 
 def equalising(a):
@@ -121,3 +127,137 @@ def test_smoother_is_gaussian_conditioning(order):
         model.sources(), [each[:, seen] @ solved for each in covariances], atol=1e-5
     )
     assert_falls(list(islice(costs, 10)))
+
+
+STFT = Stft(256, 64)
+
+
+def unit(values):
+    return np.exp(1j * np.angle(values))
+
+
+def complex_start(power=1):
+    """Two notes over a little noise, and two components for each of two sources."""
+    random = np.random.default_rng(0)
+    audio = two_notes().sum(axis=0)[20000:25000] * 10 + 0.05 * random.normal(size=5000)
+    mixture = STFT.by_frame(audio.astype(np.float32))
+    factors = Factors(*(part**power for part in factorise(abs(mixture), 4, 10, random)))
+    return mixture, Parts(factors, [2, 2]), random
+
+
+def assert_close(found, expected):
+    assert np.linalg.norm(found - expected) < 1e-3 * np.linalg.norm(expected)
+
+
+def neighbours(phasors, turns, weights):
+    """What unwrapping from the frames before and after predicts, for (..., frame, bin)."""
+    pull, turns = np.zeros_like(phasors), np.broadcast_to(turns, phasors.shape)[..., 1:, :]
+    weights = np.broadcast_to(weights, phasors.shape)[..., 1:, :]
+    pull[..., 1:, :] += weights * phasors[..., :-1, :] * turns
+    pull[..., :-1, :] += weights * phasors[..., 1:, :] * turns.conj()
+    return pull
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [(1e-3, 0, 0, 0), (1e-3, 1, 0, 0), (1e-3, 0, 0.1, 0.3)],
+    ids=["cnmf", "le-roux", "phi"],
+)
+def test_complex_nmf_is_the_plain_one(weights):
+    """The onsets, frequencies and fitted delays are the solver's; the updates and cost are not."""
+    mixture, parts, random = complex_start()
+    model = ComplexNmf(mixture, parts, Terms(*np.float32(weights)), STFT, 5000, RATE, random)
+    sparsity, gamma, unwrapping, repetition = map(float, model.terms)
+    x, u = model.mixture.astype(complex), model.phasors.astype(complex)
+    h, w = model.activations.T[:, :, None].astype(float), model.spectra[:, None].astype(float)
+    counts, turns = np.r_[1, [2] * 127, 1], model.turns[:, None]
+    at_onsets, between = (abs(x) ** 2 * on[..., None] for on in (model.onsets, ~model.onsets))
+
+    def repeated():
+        phasors = np.ones_like(u)
+        if repetition:
+            phasors[model.onsets] = model.slopes
+        return phasors * model.references[:, None]
+
+    def bound(consistent):
+        share = h * w / (h * w).sum(axis=0)
+        own = h * w * u + share * (x - (h * w * u).sum(axis=0))
+        return own / share + gamma * consistent, 1 / share + gamma
+
+    costs = model.iterate()
+    for _ in range(3):
+        y = h * w * u
+        consistent = STFT.by_frame(STFT.from_frames(y.astype(np.complex64), 5000))
+        terms = (
+            abs(x - y.sum(axis=0)) ** 2,
+            gamma * abs(y - consistent) ** 2,
+            unwrapping * between[:, 1:] * abs(u[:, 1:] - u[:, :-1] * turns) ** 2,
+            repetition * at_onsets * abs(u - repeated()) ** 2,
+        )
+        cost = sum((term * counts).sum() for term in terms) + 2 * sparsity * h.sum()
+        assert next(costs) == pytest.approx(cost, rel=1e-3)
+        z, d = bound(consistent)
+        w = (h * (z * u.conj()).real).sum(1, keepdims=True) / (d * h**2).sum(1, keepdims=True)
+        w = np.maximum(w, 1e-12)
+        for frames in np.s_[:, 0::2], np.s_[:, 1::2]:
+            z, d = bound(consistent)
+            pull = h * w * z + repetition * at_onsets * repeated()
+            u[frames] = unit(pull + unwrapping * neighbours(u, turns, between))[frames]
+            rise = (counts * w * (z * u.conj()).real).sum(2, keepdims=True)
+            fall = (counts * d * w**2).sum(2, keepdims=True) + sparsity / h
+            h[frames] = np.maximum(rise / fall, 1e-12)[frames]
+    assert_close(np.array([model.component(k) for k in range(4)]), h * w * u)
+    assert_falls(list(islice(costs, 20)))
+
+
+def test_complex_nmf_leaves_the_mixtures_phase_at_once():
+    mixture, parts, random = complex_start()
+    model = ComplexNmf(mixture, parts, Terms(*np.zeros(4, np.float32)), STFT, 5000, RATE, random)
+    run(model.iterate(), 3)
+    turned = abs(np.angle(model.phasors * mixture.conj()))
+    assert np.median(turned) > 0.01
+
+
+@pytest.mark.parametrize("kappa", [0, 0.5, 3])
+def test_complex_isnmf_is_the_plain_one(kappa):
+    mixture, parts, _ = complex_start(power=2)
+    model, tau = ComplexIsNmf(mixture, parts, STFT, kappa, 0.7), 0.7
+    x, u = mixture.astype(complex), np.array([unit(mixture.astype(complex))] * 2)
+    h, w = (np.array(part, float) for part in zip(*parts.sources, strict=True))
+    mean = ive(1, kappa) / ive(0, kappa) * np.sqrt(np.pi) / 2
+    spread, rho = 1 - mean**2, ive(2, kappa) / ive(0, kappa) - mean**2
+
+    def posterior():
+        """Means, mean powers, mean squares, and the negative log-likelihood."""
+        m, g, r = mean * np.sqrt(h @ w) * u, spread * (h @ w), rho * (h @ w) * u**2
+        e, gx, rx = x - m.sum(axis=0), g.sum(axis=0), r.sum(axis=0)
+        det = gx**2 - abs(rx) ** 2
+        y = (gx * e - rx * e.conj()) / det
+        means = m + g * y + r * y.conj()
+        doubt = g - (gx * (g**2 + abs(r) ** 2) - 2 * g * (r * rx.conj()).real) / det
+        relation = r - (2 * g * gx * r - g**2 * rx - r**2 * rx.conj()) / det
+        cost = (np.log(det) / 2 + (e.conj() * y).real).sum()
+        return means, doubt + abs(means) ** 2, relation + means**2, cost
+
+    def gradient(v, p, q):
+        return p / v**2 + np.maximum(-q, 0) / v**1.5 / 2, 1 / v + np.maximum(q, 0) / v**1.5 / 2
+
+    costs = model.iterate()
+    for _ in range(3):
+        prior = (u[:, 1:].conj() * u[:, :-1] * model.turns[:, 1:]).real.sum()
+        assert next(costs) == pytest.approx(posterior()[3] - tau * prior, abs=2)
+        for k in range(2):
+            y, power, square = (moment[k] for moment in posterior()[:3])
+            p = (spread * power - rho * (square * u[k].conj() ** 2).real) / (spread**2 - rho**2)
+            q = 2 * mean * (y * u[k].conj()).real / (spread + rho)
+            up, down = gradient(h[k] @ w[k], p, q)
+            h[k] *= np.sqrt(up @ w[k].T / (down @ w[k].T))
+            up, down = gradient(h[k] @ w[k], p, q)
+            w[k] *= np.sqrt(h[k].T @ up / (h[k].T @ down))
+            b = rho * square / ((spread**2 - rho**2) * (h[k] @ w[k]))
+            for frames in np.s_[0::2], np.s_[1::2]:
+                pull = 2 * mean * y / ((spread + rho) * np.sqrt(h[k] @ w[k]))
+                pull += 2 * (b * u[k].conj() + abs(b) * u[k])
+                u[k, frames] = unit(pull + neighbours(u[k], model.turns[k], tau))[frames]
+    assert_close(model.sources(), posterior()[0])
+    assert_close(model.sources().sum(axis=0), x)

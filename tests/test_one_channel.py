@@ -7,6 +7,7 @@ import pytest
 from scipy.signal import resample_poly
 from signals import (
     RATE,
+    ROOT,
     assert_falls,
     assert_sums,
     duet,
@@ -25,7 +26,8 @@ import bsscli
 from bsscli.dsp.stft import Stft
 from bsscli.settings.methods import METHODS, Needs
 
-VARIANTS = [{"preset": name} for name, entry in METHODS.items() if entry.needs is Needs.ONE]
+FAMILY = [name for name, entry in METHODS.items() if entry.needs is Needs.ONE]
+VARIANTS = [{"preset": name} for name in FAMILY]
 VARIANTS += [{"method": "nmf", "divergence": name} for name in ("is", "euclidean")]
 VARIANTS += [{"method": "cnmf"}]
 
@@ -37,6 +39,44 @@ def test_each_method_splits_two_notes(options):
     assert_sums(result.stems, mix)
     assert_falls(result.costs[result.settings["method"]])
     assert gain(two_notes(), result.stems, mix) > 10
+
+
+@pytest.mark.parametrize("method", FAMILY)
+def test_each_method_alone_splits_two_notes(method):
+    mix = two_notes().sum(axis=0)
+    result = bsscli.separate(mix, RATE, method=method, plain=True)
+    assert_falls(result.costs[method])
+    assert gain(two_notes(), result.stems, mix) > 8
+    assert set(result.costs) <= {method, "wiener"}
+    assert "mean frequency" in " ".join(result.notices)
+
+
+def test_settings_govern_a_plain_run_and_stages_are_named_otherwise():
+    mix = two_notes().sum(axis=0)
+    hasty = bsscli.separate(mix, RATE, method="nmf", plain=True, iterations=1)
+    assert gain(two_notes(), hasty.stems, mix) < 3
+    assert "misi" in bsscli.separate(mix, RATE, method="nmf", plain=True, phase="misi").costs
+    notices = " ".join(bsscli.separate(duet().sum(axis=0), RATE, method="nmf").notices)
+    assert "sketch by melodies, then nmf, magnitudes that are 80% sketch, and --phase" in notices
+
+
+@pytest.mark.parametrize("method", FAMILY)
+def test_plain_methods_take_examples_and_models(bss, method):
+    first, second = two_notes()
+    save("mix.wav", first + second)
+    examples = "--example", save("b.wav", second[11200:22400]), "--example", save("a.wav", first)
+    plain = "separate", "mix.wav", "--plain"
+    bss(*plain, "-m", method, "--components", 2, *examples, "--save-model", "notes.npz")
+    bss(*plain, "--model", "notes.npz", "-o", "reused")
+    bss("separate", "mix.wav", "--model", "notes.npz", "-o", "staged")
+    for folder in "separated", "reused", "staged":
+        assert snr(two_notes()[::-1], stems_in(f"{folder}/mix")[:, 0]) > 8
+
+
+def test_plain_takes_a_model_of_the_first_release(bss):
+    model = ROOT / "tests" / "stored" / "dictionaries-1.npz"
+    bss("separate", save("mix.wav", two_notes().sum(axis=0)), "--plain", "--model", model)
+    assert snr(two_notes(), stems_in("separated/mix")[:, 0]) > 6
 
 
 @pytest.mark.parametrize("method", ["nmf", "cnmf-phi"])

@@ -67,7 +67,8 @@ def unused_options(settings: SeparateSettings) -> dict[str, str]:
 
 def _with_method(request: Request, method: str, journal: Journal) -> SeparateSettings:
     """An option that would be ignored is an error, unless a preset meant it for another use."""
-    values = {**METHODS[method].defaults, **request.given, "method": method}
+    plain = METHODS[method].plain_defaults if request.given.get("plain") else {}
+    values = {**METHODS[method].defaults, **plain, **request.given, "method": method}
     if "iterations" in request.given and "tolerance" not in request.given:
         values["tolerance"] = 0.0
     unused = unused_options(SeparateSettings(**values))

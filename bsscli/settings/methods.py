@@ -22,6 +22,7 @@ class Method:
     window_ms: int = 256
     defaults: Mapping[str, Any] = field(default_factory=dict)  # where not the declared ones
     weight: int = 1  # its memory for each source, in spectrograms against the others'
+    plain_defaults: Mapping[str, Any] = field(default_factory=dict)  # further ones, for --plain
 
     def options_with_model(self) -> set[str]:
         """Saved filters are applied as they are. Saved dictionaries must still be fitted."""
@@ -42,6 +43,7 @@ _LOW_RANK = ("domain", "bands", "components")
 _SKETCHED = (*_SAVED, "iterations", "components", "grouping", "example")
 _PHASE = ("phase", "phase_iterations", "momentum", "kappa", "gamma", "onset_phase")
 _MAGNITUDES = (*_SKETCHED, *_PHASE, "guide", "weights")
+_FROM_RANDOM = {"iterations": 200, "phase": ("wiener",)}
 
 METHODS = {
     "ilrma": Method(
@@ -78,11 +80,24 @@ METHODS = {
         (*_MAGNITUDES, "divergence"),
         window_ms=93,
         defaults={"iterations": 20},
+        plain_defaults=_FROM_RANDOM,
     ),
     "levy-nmf": Method(
-        "NMF with Lévy sources", Needs.ONE, (*_MAGNITUDES, "update"), 93, {"iterations": 20}
+        "NMF with Lévy sources",
+        Needs.ONE,
+        (*_MAGNITUDES, "update"),
+        93,
+        {"iterations": 20},
+        plain_defaults=_FROM_RANDOM,
     ),
-    "cauchy-nmf": Method("NMF with Cauchy sources", Needs.ONE, _MAGNITUDES, 93, {"iterations": 20}),
+    "cauchy-nmf": Method(
+        "NMF with Cauchy sources",
+        Needs.ONE,
+        _MAGNITUDES,
+        93,
+        {"iterations": 20},
+        plain_defaults=_FROM_RANDOM,
+    ),
     "cnmf": Method(
         "complex NMF",
         Needs.ONE,

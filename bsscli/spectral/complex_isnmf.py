@@ -13,13 +13,15 @@ from bsscli.kernels.factorisation import LEAST_MODEL
 from bsscli.phase.sinusoids import rotations
 from bsscli.phase.unwrapping import von_mises_moments
 from bsscli.spectral.laws import ANISOTROPIC
-from bsscli.spectral.nmf import Factors, descend
+from bsscli.spectral.nmf import descend
+from bsscli.spectral.parts import Parts
 
 
 class ComplexIsNmf:
     def __init__(
-        self, mixture: Spectrogram, factors: list[Factors], stft: Stft, kappa: float, tau: float
+        self, mixture: Spectrogram, start: Parts, stft: Stft, kappa: float, tau: float
     ) -> None:
+        factors, self.known = start.sources, start.known
         self.mixture, self.factors, self.tau = mixture, factors, np.float32(tau)
         first, second = von_mises_moments(kappa)
         mean = first * np.sqrt(np.pi) / 2  # of a Rayleigh magnitude
@@ -59,7 +61,11 @@ class ComplexIsNmf:
             for k, factors in enumerate(self.factors):
                 costs.append(self._infer(k))
                 p, q = self._statistics
-                next(descend(ANISOTROPIC, p, factors, q))
+                next(
+                    descend(
+                        ANISOTROPIC, p, factors, q, fixed=len(factors.spectra) * (k < self.known)
+                    )
+                )
                 np.add(factors.model(), LEAST_MODEL, out=self.variances[k])
                 state = (
                     self.shape,

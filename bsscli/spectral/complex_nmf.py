@@ -11,23 +11,27 @@ from bsscli.dsp.stft import Stft
 from bsscli.kernels.complex_factors import LEAST_FACTOR, Terms, gather_spectra, update_phases
 from bsscli.phase.repetition import Repetition
 from bsscli.phase.sinusoids import onsets, rotations, widened
-from bsscli.spectral.nmf import Factors
+from bsscli.spectral.parts import Parts
 
 CHUNKS, ITERATIONS_PER_SEARCH = 8, 15
+# Radians. Components that all have the mixture's phase are a stationary point of the plain cost.
+JITTER = 0.1
 
 
 class ComplexNmf:
     def __init__(
         self,
         mixture: Spectrogram,
-        factors: Factors,
+        start: Parts,
         terms: Terms,
         stft: Stft,
         length: int,
         rate: int,
+        random: np.random.Generator,
     ) -> None:
         """`terms.sparsity` is relative to the mixture's energy, as Kameoka has it."""
         self.stft, self.length, self.counts = stft, length, bin_counts(stft)
+        factors, self.groups, self.held = start.whole, start.groups, start.held
         # The sparsity term is not free of scale, so it is stated for unit power and unit spectra.
         self.level = np.float32(np.sqrt(np.mean(abs(mixture) ** 2)) + 1e-20)
         self.mixture, norms = mixture / self.level, np.linalg.norm(factors.spectra, axis=1)
@@ -37,6 +41,9 @@ class ComplexNmf:
         rank = len(norms)
         self.terms = terms._replace(sparsity=np.float32(terms.sparsity * mixture.size / rank**0.5))
         self.phasors = np.repeat(phasors(self.mixture)[None], rank, axis=0)
+        for own in self.phasors:
+            angles = np.float32(2 * JITTER) * (random.random(own.shape, np.float32) - 0.5)
+            own *= np.cos(angles) + 1j * np.sin(angles)
         self.turns = rotations(self.spectra, stft)
         self.onsets = widened(
             np.array([onsets(level[:, None], rate / stft.hop) for level in self.activations.T])
@@ -92,8 +99,9 @@ class ComplexNmf:
             cost += 2 * self.terms.sparsity * self.activations.sum(dtype=np.float64)
             sums, costs = np.zeros((CHUNKS, 2, *self.spectra.shape), np.float32), np.zeros(CHUNKS)
             in_parallel(gather_spectra, CHUNKS, size, *state, sums, costs)
-            rises, falls = sums.sum(axis=0)
-            np.maximum(self.spectra * rises / falls, LEAST_FACTOR, out=self.spectra)
+            rises, falls = sums.sum(axis=0)[:, self.held :]
+            free = self.spectra[self.held :]
+            np.maximum(free * rises / falls, LEAST_FACTOR, out=free)
             if self.terms.repetition and iteration % ITERATIONS_PER_SEARCH == 0:
                 in_parallel(self._fit_repetitions, len(self.spectra), size)
             for parity in 0, 1:
@@ -101,9 +109,9 @@ class ComplexNmf:
             iteration += 1
             yield float(cost + costs.sum())
 
-    def sources(self, count: int) -> Spectrogram:
-        """Equal runs of components, each with its share of the mixing error."""
-        groups = np.split(np.arange(len(self.spectra)), count)
+    def sources(self) -> Spectrogram:
+        """Each with its share of the mixing error."""
+        groups = self.groups
         values: Spectrogram = np.array([sum(self.component(k) for k in group) for group in groups])
         sizes = np.array([self.activations[:, group] @ self.spectra[group] for group in groups])
         values += sizes / sizes.sum(axis=0) * (self.mixture - values.sum(axis=0))

@@ -18,8 +18,15 @@ class HighResolution:
     """Each source is an autoregression in every band, driven by noise of low-rank variance."""
 
     def __init__(
-        self, mixture: Spectrogram, variances: list[Factors], order: int, seen: Flags | None = None
+        self,
+        mixture: Spectrogram,
+        variances: list[Factors],
+        order: int,
+        seen: Flags | None = None,
+        known: int = 0,
     ) -> None:
+        """The first `known` sources keep their spectra."""
+        self.known = known
         self.bands, self.variances = np.ascontiguousarray(mixture.T), variances
         self.seen = np.ones(len(mixture), np.bool_) if seen is None else seen
         self.level = float(np.mean(abs(mixture[self.seen]) ** 2)) + 1e-12
@@ -48,5 +55,6 @@ class HighResolution:
                 float(sums[:, 1].sum() / (bins * self.seen.sum())), LEAST_NOISE * self.level
             )
             for source, factors in enumerate(self.variances):
-                next(descend(IS, np.ascontiguousarray(powers[:, source].T), factors))
+                held = len(factors.spectra) * (source < self.known)
+                next(descend(IS, np.ascontiguousarray(powers[:, source].T), factors, fixed=held))
             yield float(sums[:, 0].sum())

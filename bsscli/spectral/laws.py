@@ -24,6 +24,13 @@ class Law(NamedTuple):
         values: Floats = np.ascontiguousarray(magnitudes**self.data_power)
         return np.maximum(values, np.float32(max(self.floor * values.mean(), 1e-20)))
 
+    def level(self, magnitudes: Floats) -> float:
+        """Of a model that starts at random. Heavy tails have no useful mean."""
+        robust = self.cost in (kernels.CAUCHY, kernels.LEVY)
+        data = self.data(magnitudes)
+        typical = float(np.median(data) if robust else data.mean())
+        return float(typical ** (self.model_power / self.data_power))
+
     def magnitudes(self, model: Floats) -> Floats:
         values: Floats = np.float32(self.gain) * model ** (1 / self.model_power)
         return values
@@ -34,6 +41,10 @@ class Law(NamedTuple):
             return self.magnitudes(parts)
         posterior: Floats = parts / parts.sum(axis=0) * mixture
         return posterior
+
+    def wiener_scales(self, parts: Floats) -> Floats:
+        """Magnitudes whose Wiener masks are this law's own. Lévy's are the parts, not squared."""
+        return np.sqrt(parts) if self.cost == kernels.LEVY else self.magnitudes(parts)
 
 
 KL = Law(kernels.KULLBACK_LEIBLER, kernels.RATIO)

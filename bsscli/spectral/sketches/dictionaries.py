@@ -21,14 +21,19 @@ def _stacked(magnitudes: Floats, bins: int) -> Floats:
     return np.hstack([padded[shift : shift + len(magnitudes)] for shift in range(CONTEXT)])
 
 
-def _unstacked(model: Floats, bins: int) -> Floats:
+def _widened(rows: Floats, bins: int) -> Floats:
     """Bins above the dictionaries' range follow the highest ones within it."""
-    top = model.shape[1] // CONTEXT
-    total = np.zeros((len(model) + CONTEXT - 1, bins), np.float32)
+    top = rows.shape[1]
+    above = rows[:, top * 9 // 10 :].mean(axis=1, keepdims=True)
+    return np.hstack([rows, np.broadcast_to(above, (len(rows), bins - top))])
+
+
+def _unstacked(model: Floats, bins: int) -> Floats:
+    total = np.zeros((len(model) + CONTEXT - 1, model.shape[1] // CONTEXT), np.float32)
     for shift, part in enumerate(np.hsplit(model, CONTEXT)):
-        total[shift : shift + len(model), :top] += part
-    total[:, top:] = total[:, top * 9 // 10 : top].mean(axis=1, keepdims=True)
-    return total[CONTEXT // 2 :][: len(model)] / np.float32(CONTEXT)
+        total[shift : shift + len(model)] += part
+    total /= CONTEXT
+    return _widened(total[CONTEXT // 2 :][: len(model)], bins)
 
 
 def learn_dictionary(magnitudes: Floats, bin_hz: float, random: np.random.Generator) -> Floats:
@@ -37,6 +42,16 @@ def learn_dictionary(magnitudes: Floats, bin_hz: float, random: np.random.Genera
     activations, spectra = factorise(data, ENTRIES, LEARNING_ITERATIONS, random)
     entries: Floats = activations.mean(axis=0)[:, None] * spectra
     return entries.reshape(ENTRIES, CONTEXT, -1)
+
+
+def as_dictionary(spectra: Floats) -> Floats:
+    """Entries that do not change over their frames."""
+    return np.repeat(spectra[:, None], CONTEXT, axis=1)
+
+
+def single_frames(dictionary: Floats, bins: int) -> Floats:
+    """(entry, bin): the middle frames, over all the bins."""
+    return _widened(dictionary[:, CONTEXT // 2], bins)
 
 
 def _with_transpositions(dictionary: Floats) -> Floats:

@@ -7,6 +7,7 @@ from bsscli.dsp.spectra import shares
 
 HIGHEST_HZ, PARTIALS, FITS = 8000, 40, 4
 TIMBRE_PARTIALS = 10
+FEATURES = TIMBRE_PARTIALS + 1  # of a voice's character
 LOBE_BINS, WOBBLE, SKIRT = 1.2, 0.01, 0.05
 
 

@@ -1,0 +1,82 @@
+"""Run the named method of the NMF family from a start. Each gets its own settings here."""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from bsscli.base.arrays import Floats, Spectrogram
+from bsscli.base.errors import BssError
+from bsscli.recipes.task import Stems, Task
+from bsscli.settings.separate_settings import SeparateSettings
+from bsscli.spectral.laws import CAUCHY, DIVERGENCES, IS, KL, LEVY, Law
+from bsscli.spectral.nmf import descend
+from bsscli.spectral.parts import Parts
+
+
+def law_of(settings: SeparateSettings) -> Law:
+    """For a complex model, the one in whose units its factors are."""
+    return {
+        "nmf": DIVERGENCES[settings.divergence],
+        "levy-nmf": LEVY[settings.update],
+        "cauchy-nmf": CAUCHY,
+        "hrnmf": IS,
+        "complex-isnmf": IS,
+    }.get(settings.method, KL)
+
+
+def fit_factors(task: Task, mixture: Floats, parts: Parts) -> Parts:
+    """For the methods that model magnitudes alone."""
+    settings, law = task.settings, law_of(task.settings)
+    steps = descend(law, law.data(mixture), parts.whole, task.weights, parts.held)
+    with np.errstate(all="ignore"):
+        costs = task.journal.follow(settings.method, steps, settings.iterations, remedy=law.remedy)
+    if law.remedy and costs[-1] > min(costs) + 0.01 * abs(costs[0]):
+        raise BssError(f"stage {settings.method} diverged. {law.remedy}")
+    return parts
+
+
+class ComplexModel(Protocol):
+    def iterate(self) -> Iterator[float]: ...
+    def sources(self) -> Spectrogram: ...
+
+
+def _complex_nmf(task: Task, mixture: Spectrogram, start: Parts) -> ComplexModel:
+    """Plain or under phase constraints. The two differ only in their weights."""
+    from bsscli.kernels.complex_factors import Terms
+    from bsscli.spectral.complex_nmf import ComplexNmf
+
+    terms = Terms(*(np.float32(getattr(task.settings, name)) for name in Terms._fields))
+    return ComplexNmf(mixture, start, terms, task.stft, task.audio.shape[1], task.rate, task.random)
+
+
+def _complex_isnmf(task: Task, mixture: Spectrogram, start: Parts) -> ComplexModel:
+    from bsscli.spectral.complex_isnmf import ComplexIsNmf
+
+    return ComplexIsNmf(mixture, start, task.stft, task.settings.kappa, task.settings.tau)
+
+
+def _hrnmf(task: Task, mixture: Spectrogram, start: Parts) -> ComplexModel:
+    from bsscli.spectral.high_resolution import HighResolution
+
+    return HighResolution(mixture, start.sources, task.settings.order, known=start.known)
+
+
+COMPLEX_MODELS: dict[str, Callable[[Task, Spectrogram, Parts], ComplexModel]] = {
+    "cnmf": _complex_nmf,
+    "cnmf-phi": _complex_nmf,
+    "hrnmf": _hrnmf,
+    "complex-isnmf": _complex_isnmf,
+}
+
+
+def complex_stems(task: Task, start: Parts) -> Stems:
+    """Phases differ between channels, so the one start is adapted to each."""
+    method = task.settings.method
+
+    def stems(channel: int) -> Floats:
+        model = COMPLEX_MODELS[method](task, task.stft.by_frame(task.audio[channel]), start)
+        task.journal.follow(method, model.iterate(), task.settings.iterations)
+        return task.stft.from_frames(model.sources(), task.audio.shape[1])
+
+    return stems
