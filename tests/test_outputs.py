@@ -41,7 +41,10 @@ def test_preset_repeats_the_bytes_on_any_number_of_cores(bss, method):
     save("mix.wav", room(2, 2, 5).sum(axis=0))
     bss("separate", "mix.wav", "-m", method, "--seed", 7, "--start", 0.1, "-j", 1, "-o", "first")
     bss("separate", "mix.wav", "--preset", "first/mix/preset.yaml", "-j", 3, "-o", "second")
-    assert contents("first") == contents("second")
+    first, second = contents("first"), contents("second")
+    for files in first, second:
+        files["mix/preset.yaml"] = yaml.safe_load(files["mix/preset.yaml"])
+    assert first == second
 
 
 @pytest.mark.parametrize("limit", [1 << 40, 100])
@@ -158,7 +161,7 @@ def test_a_rerun_removes_only_our_stale_files(bss, mix):
 def test_no_clobber(bss, mix):
     bss("separate", "mix.wav")
     before = contents("separated")
-    assert "skipped" in bss("separate", "mix.wav", "--no-clobber", "--seed", 1).err
+    assert "skipped" in bss("separate", "mix.wav", "--no-clobber").err
     assert contents("separated") == before
     Path("separated/mix/preset.yaml").unlink()
     bss("separate", "mix.wav", "--no-clobber")
@@ -173,7 +176,7 @@ def test_interruption_leaves_nothing_partial(bss, mix, number):
     with subprocess.Popen(
         [*BSS, "separate", "mix.wav", "--iterations", "1000000"], stderr=subprocess.PIPE
     ) as process:
-        while len(list(Path().glob("separated/mix/.*"))) < 4 and process.poll() is None:
+        while len(list(Path().glob("separated/mix/.*"))) < 2 and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(number)
         assert b"Traceback" not in process.communicate()[1]

@@ -4,37 +4,47 @@ import json
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bsscli.base.errors import BssError, naming
-from bsscli.base.journal import Journal
 from bsscli.base.threads import CORES, limited_threads
 from bsscli.cli.console import Console, announce_compiling, print_result, say
+from bsscli.inputs.pipes import describe, drop_captures, keep_captures
+from bsscli.outputs.claims import Claim, check_claims
 from bsscli.settings.common import Running
 
-Facts = dict[str, Any]  # what --json says of a job; "outputs" lists the paths that it wrote
+if TYPE_CHECKING:
+    from bsscli.outputs.delivery import Delivery, Ledger
+
+Facts = dict[str, Any]  # what --json says of a job
 
 
 class Job(NamedTuple):
-    input: str
-    work: Callable[[Journal], Facts]
-    complete: Callable[[], list[Path]] = list  # its results, if an earlier run finished them
+    """outputs/delivery.py shows how to make one.
+
+    If `work` returns facts that hold "results", a list of facts with an "input" and its "outputs"
+    each, then --json shows those in the job's place.
+    """
+
+    claim: Claim
+    work: Callable[["Delivery"], Facts]
 
 
-def _attempt(job: Job, running: Running, threads: int, alone: bool) -> tuple[Facts, int]:
-    name = "standard input" if job.input == "-" else job.input
-    facts: Facts = {"input": job.input, "status": "done", "outputs": []}
+def _attempt(job: Job, ledger: "Ledger", threads: int, alone: bool) -> tuple[Facts, int]:
+    from bsscli.outputs.delivery import AlreadyDone, delivering
+
+    running, name = job.claim.settings, describe(job.claim.recordings[0])
+    facts: Facts = {"input": job.claim.recordings[0], "status": "done", "outputs": []}
     with closing(Console(name, running, bars=alone)) as journal, limited_threads(threads):
         facts["notices"] = journal.notices
         try:
-            with naming(name):
-                if running.no_clobber and (existing := job.complete()):
-                    journal.notice(f"skipped, as {existing[-1]} exists.")
-                    return facts | {"status": "skipped"}, 0
+            with naming(name), delivering(job.claim, journal, ledger) as delivery:
                 if not running.quiet:
                     announce_compiling()
-                return facts | job.work(journal), 0
+                return facts | job.work(delivery) | {"outputs": delivery.publish()}, 0
+        except AlreadyDone:
+            journal.notice("skipped, as its results are complete.")
+            return facts | {"status": "skipped"}, 0
         except BssError as error:
             cause, status = str(error), error.exit_code
         except MemoryError:
@@ -45,16 +55,18 @@ def _attempt(job: Job, running: Running, threads: int, alone: bool) -> tuple[Fac
 
 
 def _outcomes(jobs: list[Job], running: Running) -> Iterator[tuple[Facts, int]]:
-    cores = running.jobs or CORES
+    from bsscli.outputs.delivery import Ledger
+
+    cores, ledger = running.jobs or CORES, Ledger(job.claim for job in jobs)
     if len(jobs) == 1:
-        yield _attempt(jobs[0], running, cores, alone=True)
+        yield _attempt(jobs[0], ledger, cores, alone=True)
         return
     from tqdm import tqdm
 
     workers = min(cores, len(jobs))
     pool = ThreadPoolExecutor(workers)
     try:
-        outcomes = pool.map(lambda job: _attempt(job, running, cores // workers, False), jobs)
+        outcomes = pool.map(lambda job: _attempt(job, ledger, cores // workers, False), jobs)
         yield from tqdm(
             outcomes, total=len(jobs), unit="file", leave=False, disable=running.quiet or None
         )
@@ -64,15 +76,19 @@ def _outcomes(jobs: list[Job], running: Running) -> Iterator[tuple[Facts, int]]:
 
 def run_jobs(jobs: list[Job], running: Running) -> int:
     """Returns the exit status."""
+    check_claims([job.claim for job in jobs])
     results, statuses = [], []
     for facts, status in _outcomes(jobs, running):
-        results.append(facts)
+        results += [facts | part for part in facts.pop("results", [{}])]
         statuses.append(status)
         if status:
             say(f"error: {facts['error']}")
         elif not running.json:
             for path in facts["outputs"]:
                 print_result(str(path))
+    for path in keep_captures(only_live=True) if any(statuses) else ():
+        say(f"what was piped in is kept as {path}.")
+    drop_captures()
     if running.json:
         print_result(json.dumps({"results": results}, indent=2, default=str))
     failed = sum(map(bool, statuses))

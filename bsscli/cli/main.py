@@ -14,7 +14,8 @@ from bsscli import __version__
 from bsscli.base.errors import BssError
 from bsscli.cli import commands
 from bsscli.cli.console import say
-from bsscli.outputs.staging import discard_unfinished
+from bsscli.inputs.pipes import drop_captures, keep_captures
+from bsscli.outputs.staging import abandon_all
 
 INTERRUPTED = 130
 
@@ -52,9 +53,11 @@ def run(arguments: list[str] | None = None) -> int:
 
 def _interrupt(*_: object) -> None:
     # An exception would have to wait for the other threads, and the compiler can swallow it.
-    discard_unfinished()
+    abandon_all()
     with suppress(OSError):
-        os.write(2, b"\nbss: interrupted.\n" if os.isatty(2) else b"bss: interrupted.\n")
+        kept = "".join(f" What was piped in is kept as {path}." for path in keep_captures(False))
+        os.write(2, os.fsencode("\n" * os.isatty(2) + f"bss: interrupted.{kept}\n"))
+    drop_captures()
     os._exit(INTERRUPTED)
 
 

@@ -3,21 +3,19 @@
 import os
 import re
 import shlex
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import soundfile
 
 from bsscli.base.arrays import Floats
 from bsscli.base.errors import BssError
+from bsscli.inputs.pipes import describe, is_pipe, on_disk
+from bsscli.inputs.stamps import Stamp
 
-STDIN = "-"
 # Streaming writers put these, or more, where they cannot know the length yet.
 UNKNOWN_SIZE, UNKNOWN_FRAMES = 0x7FFF0000, 1 << 62
 # libsndfile reads what there is of a short file, and admits the shortfall only in its log.
@@ -28,20 +26,12 @@ UNENDED_OGG = "Last page lacks an end-of-stream bit"
 MP3_LENGTH, MP3_HEAD = re.compile(rb"\0\0(?:Xing|Info)\0\0\0"), 1 << 22
 
 
-def describe(path: str) -> str:
-    return "standard input" if path == STDIN else path
-
-
-def _held_open(path: str, stack: ExitStack) -> IO[bytes]:
-    return stack.enter_context(Path(path).open("rb"))
-
-
-def _seekable_copy(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
-    """Separation reads its input twice, which a pipe does not allow."""
-    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(stream, copy)
-    copy.flush()
-    return copy
+def software_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file, soundfile.SoundFile(file) as sound:
+            return str(sound.software)
+    except (OSError, soundfile.LibsndfileError):
+        return ""
 
 
 class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
@@ -59,12 +49,9 @@ class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
 class AudioFile:
     def __init__(self, path: str, stack: ExitStack) -> None:
         self.name = describe(path)
-        if path == STDIN and (sys.stdin is None or sys.stdin.isatty()):
-            raise BssError("standard input: no audio is piped in. Name a file instead of '-'.")
         try:
-            stream = sys.stdin.buffer if path == STDIN else _held_open(path, stack)
-            self.piped = path == STDIN or not stream.seekable()
-            self._stream = _seekable_copy(stream, stack) if self.piped else stream
+            self.piped = is_pipe(path)
+            self._stream = stack.enter_context(on_disk(path).open("rb"))
         except OSError as error:
             raise BssError(f"{self.name}: {error.strerror}.") from None
         if not os.fstat(self._stream.fileno()).st_size:
@@ -74,6 +61,9 @@ class AudioFile:
             self.channels: int = sound.channels
             self.format: str = sound.format
             self.subtype: str = sound.subtype
+            stamp = Stamp.parse(sound.software)
+            # Of mono audio that bss wrote: the channel of its input at which it is heard, from 1.
+            self.ref_mic = int(stamp.mic) if stamp and stamp.mic.isdigit() else None
             self._check_size(sound)
 
     def _cut_short(self, detail: str) -> BssError:
@@ -133,7 +123,9 @@ class AudioFile:
         with sound:
             yield sound
 
-    def blocks(self, size: int, start: int, stop: int | None, dtype: type) -> Iterator[Floats]:
+    def blocks(
+        self, size: int, start: int, stop: int | None, dtype: type = np.float32
+    ) -> Iterator[Floats]:
         """(channel, sample) blocks from sample `start`; only the last is shorter than `size`."""
         with self._opened() as sound:
             try:

@@ -1,10 +1,10 @@
 """The paths of one recording's results."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from bsscli.base.errors import SettingsError
+from bsscli.outputs.claims import STDOUT, Sort, Target, named_targets
 from bsscli.settings.common import MOST_SOURCES, StemFiles
 from bsscli.settings.template import placeholders
 
@@ -25,8 +25,10 @@ def track_name(path: str) -> str:
     return stem if stem.strip(".") else PurePath(path).name
 
 
-def format_of(path: str) -> str:
+def format_of(path: str | Path) -> str:
     """libsndfile's name for the format that an output's extension asks for."""
+    if Path(path) == STDOUT:
+        return "WAV"
     if (suffix := PurePath(path).suffix.lower()) not in LOSSLESS:
         raise SettingsError(f"{path}: an output's name must end in one of {', '.join(LOSSLESS)}.")
     return LOSSLESS[suffix]
@@ -46,6 +48,8 @@ def check_format(files: StemFiles) -> None:
 class Layout:
     files: StemFiles
     track: str
+    with_report: bool = False
+    model: str | None = None
 
     def _filled(self, template: str, index: int, extension: str) -> Path:
         return Path(
@@ -83,15 +87,23 @@ class Layout:
         """Written last, so it stands for a complete set of results."""
         return self.sidecar("preset.yaml")
 
+    @property
+    def turns(self) -> list[Path]:
+        return [self.sidecar("turns.rttm"), self.sidecar("turns.txt")]
 
-def check_collisions(layouts: list[tuple[str, Layout]], sources: int) -> None:
-    """No two inputs may write one path."""
-    owners: dict[str, tuple[int, str]] = {}
-    for job, (name, layout) in enumerate(layouts):
-        for path in (*map(layout.stem, range(1, (sources or MOST_SOURCES) + 1)), layout.preset):
-            first, other = owners.setdefault(os.path.normcase(path), (job, name))
-            if first != job:
-                raise SettingsError(
-                    f"{other} and {name} would both write {path}. Rename one, put {{track}} in "
-                    "--filename, or use --join if they are one recording."
-                )
+    def targets(self, sources: int, residual: bool = False, turns: bool = False) -> list[Target]:
+        stems = [*map(self.stem, range(1, sources + 1)), *[self.residual()] * residual]
+        return [
+            *(Target(path, Sort.STEM) for path in stems),
+            *named_targets(model=self.model),
+            *(Target(path, Sort.SIDECAR) for path in [self.log, *self.turns * turns]),
+            *named_targets(report=self.report if self.with_report else None, record=self.preset),
+        ]
+
+    def leftovers(self) -> list[list[Target]]:
+        rows = [[Target(path, Sort.SIDECAR)] for path in self.turns]
+        for extension in FORMATS:
+            stems = (self.stem(index + 1, extension) for index in range(MOST_SOURCES))
+            rows.append([Target(path, Sort.STEM) for path in stems])
+            rows.append([Target(self.residual(extension), Sort.STEM)])
+        return [*rows, [Target(self.report, Sort.REPORT)]]

@@ -1,15 +1,19 @@
 """The files that say what a run did."""
 
+import json
+import re
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from bsscli import __version__
-from bsscli.base.errors import BssError
+from bsscli.base.text import decoded
 from bsscli.settings.declaration import Values
-from bsscli.settings.preset_files import FORMAT, as_yaml
+from bsscli.settings.preset_files import FORMAT, MOST_BYTES, as_yaml
 
 PRESET_START, LOG_START = "# Preset format", "stage,iteration,cost"
 REPORT_START = "<!doctype html><!-- bss report -->"
+RECORD_START = "# Made from: "
 
 
 def convergence_csv(costs: dict[str, list[float]]) -> bytes:
@@ -21,32 +25,35 @@ def convergence_csv(costs: dict[str, list[float]]) -> bytes:
     return (LOG_START + "\n" + "".join(rows)).encode()
 
 
-def preset_yaml(values: Values) -> bytes:
+def head(path: Path, size: int = MOST_BYTES) -> str:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return decoded(file.read(size))
+    return ""
+
+
+class Record(NamedTuple):
+    """A comment in preset.yaml, which ties a set of files to its input."""
+
+    name: str  # of the input, for people
+    input: str  # digests, as in a Stamp
+    path: str
+    run: str
+    settled: str  # as `run`, but of the settings that the request came to
+    files: dict[str, str]  # the CRC of each, by its path from the preset's folder
+
+    @staticmethod
+    def read(preset: Path) -> "Record | None":
+        found = re.search(f"^{RECORD_START}(.*)", head(preset), re.MULTILINE)
+        with suppress(ValueError, TypeError, AttributeError, RecursionError):
+            record = Record(**json.loads(found[1] if found else ""))
+            texts = [*record[:-1], *record.files, *record.files.values()]
+            if all(isinstance(text, str) and "\0" not in text for text in texts):
+                return record
+        return None
+
+
+def preset_yaml(values: Values, record: Record) -> bytes:
     heading = f"{PRESET_START} {FORMAT}, written by bss {__version__}. --preset repeats the run.\n"
-    return (heading + as_yaml(values)).encode()
-
-
-def _starts_with(path: Path, start: str) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(len(start)) == start.encode()
-    return False
-
-
-def is_report(path: Path) -> bool:
-    return path.is_file() and _starts_with(path, REPORT_START)
-
-
-def _check_ours(path: Path, start: str) -> None:
-    """These names are not the user's choice, so a file of theirs may happen to have one."""
-    if path.is_file() and path.stat().st_size and not _starts_with(path, start):
-        raise BssError(f"{path} was not written by bss, and would be overwritten. Move it away.")
-
-
-def check_report(path: Path) -> None:
-    _check_ours(path, REPORT_START)
-
-
-def check_preset(path: Path, log: Path) -> None:
-    """With our log beside it, it is our preset, however an editor has saved it since."""
-    if not _starts_with(log, LOG_START):
-        _check_ours(path, PRESET_START)
+    return f"{heading}{as_yaml(values)}{RECORD_START}{json.dumps(record._asdict())}\n".encode()

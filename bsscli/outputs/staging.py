@@ -2,99 +2,104 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
-from bsscli.base.errors import BssError, SettingsError
+from bsscli.base.errors import BssError
 
-_unfinished: set[Path] = set()
+_PARTIAL = re.compile(r"(\.bss-[0-9a-f]{12})-(\d{1,9})-\d+\.partial")
+_open: set["Staging"] = set()
+_serials = count()
 
 
-def discard_unfinished() -> None:
-    for path in list(_unfinished):
+def abandon_all() -> None:
+    """For an interruption. A set that has begun to take its names is completed."""
+    for staging in list(_open):
         with suppress(OSError):
-            path.unlink()
+            staging.commit()
+        staging.discard()
 
 
-def is_among(path: Path, files: Iterable[str]) -> bool:
-    """Whether it is one of the files, under any name."""
-    with suppress(OSError):
-        target = path.stat()
-        return any(os.path.samestat(target, os.stat(f)) for f in files if os.path.exists(f))  # noqa: PTH110, PTH116
-    return False
+class Orphans:
+    """What killed runs left behind. Each folder is listed once, however many jobs write to it."""
 
+    def __init__(self) -> None:
+        self._found: dict[Path, dict[str, list[tuple[int, Path]]]] = {}
 
-def check_targets(targets: list[Path], inputs: list[str], no_clobber: bool = False) -> None:
-    if len(set(map(os.path.realpath, targets))) < len(targets):
-        raise SettingsError("two of the outputs would have the same path. Rename one.")
-    for path in targets:
-        if is_among(path, inputs):
-            raise BssError(
-                f"{path} is an input, and would be overwritten. Choose another --output."
-            )
-        if no_clobber and os.path.lexists(path):
-            raise BssError(f"{path} exists, and --no-clobber forbids replacing it.")
-        if os.path.exists(path) and not path.is_file():  # noqa: PTH110
-            raise BssError(f"{path} exists and is not a plain file. Choose another name.")
+    def remove(self, folder: Path, prefix: str) -> None:
+        if folder not in self._found:
+            by_prefix = defaultdict(list)
+            for path in folder.glob(".bss-*.partial"):
+                if parts := _PARTIAL.fullmatch(path.name):
+                    by_prefix[parts[1]].append((int(parts[2]), path))
+            self._found[folder] = by_prefix
+        for process, path in self._found[folder].pop(prefix, ()):
+            import psutil
+
+            if not psutil.pid_exists(process):
+                path.unlink(missing_ok=True)
 
 
 class Staging:
-    def __init__(self) -> None:
-        self.temporaries: list[Path] = []
-        self.new_folders: list[Path] = []
-        self.current: Path | None = None
-
-    def _make_folder(self, folder: Path) -> None:
-        self.new_folders += reversed(
-            [path for path in (folder, *folder.parents) if not path.exists()]
-        )
-        folder.mkdir(parents=True, exist_ok=True)
+    def __init__(self, orphans: Orphans) -> None:
+        self.current: Path | None = None  # the target that a failure would be about
+        self._orphans = orphans
+        self._temporaries: list[Path] = []
+        self._new_folder: Path | None = None
+        self._steps: list[tuple[Path | None, Path]] = []
 
     def beside(self, target: Path) -> Path:
         """A new empty file, on the target's file system."""
         self.current = target
-        self._make_folder(target.parent)
+        if not target.parent.exists():
+            self._new_folder = target.parent
+            target.parent.mkdir(parents=True, exist_ok=True)
         prefix = ".bss-" + hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]
-        _remove_orphans(target.parent, prefix)
-        path = target.with_name(f"{prefix}-{os.getpid()}-{len(self.temporaries)}.partial")
-        self.temporaries.append(path)
-        _unfinished.add(path)
+        self._orphans.remove(target.parent, prefix)
+        path = target.with_name(f"{prefix}-{os.getpid()}-{next(_serials)}.partial")
+        self._temporaries.append(path)
         path.write_bytes(b"")
         return path
 
-    def publish(self, files: dict[Path, Path]) -> None:
-        """Rename in order, from each target's temporary."""
-        for target, temporary in files.items():
+    def publish(self, stale: list[Path], files: dict[Path, Path]) -> None:
+        """Delete, then rename in order, from each target's temporary."""
+        steps = [*((None, path) for path in stale), *((now, then) for then, now in files.items())]
+        self._steps = steps
+        self.commit()
+
+    def commit(self) -> None:
+        for temporary, target in self._steps:
             self.current = target
-            self._make_folder(target.parent)
-            temporary.replace(target)
+            if temporary is None:
+                target.unlink(missing_ok=True)
+            elif temporary.exists():
+                temporary.replace(target)
+            self._steps = self._steps[1:]
 
-
-def _remove_orphans(folder: Path, prefix: str) -> None:
-    """What a killed run left behind for the same target."""
-    for path in folder.glob(prefix + "-[0-9]*-*.partial"):
-        import psutil
-
-        if not psutil.pid_exists(int(path.name.split("-")[2])):
-            path.unlink(missing_ok=True)
+    def discard(self) -> None:
+        for path in self._temporaries:
+            with suppress(OSError):
+                path.unlink()
+        # Folders higher up may be about to receive the files of other jobs.
+        with suppress(OSError):
+            if self._new_folder:
+                self._new_folder.rmdir()
 
 
 @contextmanager
-def staged() -> Iterator[Staging]:
-    staging = Staging()
+def staged(orphans: Orphans) -> Iterator[Staging]:
+    _open.add(staging := Staging(orphans))
     try:
         yield staging
-        staging.new_folders.clear()
     except OSError as error:
-        cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
-        raise BssError(f"cannot write {staging.current} ({cause}). Try another --output.") from None
+        in_the_way = isinstance(error, FileExistsError | NotADirectoryError)
+        cause = "a file is in the way" if in_the_way else error.strerror
+        path = staging.current or error.filename
+        raise BssError(f"cannot write {path} ({cause}). Try another --output.") from None
     finally:
-        for path in staging.temporaries:
-            with suppress(OSError):
-                path.unlink()
-            _unfinished.discard(path)
-        # Folders higher up may be about to receive the files of other jobs.
-        for folder in staging.new_folders[-1:]:
-            with suppress(OSError):
-                folder.rmdir()
+        staging.discard()
+        _open.discard(staging)

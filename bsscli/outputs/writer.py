@@ -10,12 +10,18 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from bsscli import __version__
 from bsscli.base.errors import BssError
 from bsscli.base.journal import Journal
+from bsscli.inputs.audio_file import AudioFile
+from bsscli.inputs.stamps import Stamp, checksum
+from bsscli.outputs.layout import format_of
 
-SOFTWARE = "bsscli"
 INTEGER_BITS = {"PCM_U8": 8, "PCM_S8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
+FLOATS = "FLOAT", "DOUBLE"
+# For each subtype that can be written back unchanged, others that hold the same values.
+EQUIVALENTS = dict.fromkeys((*INTEGER_BITS, *FLOATS), ()) | {
+    "PCM_U8": ("PCM_S8",), "PCM_S8": ("PCM_U8",), "ULAW": ("PCM_16",), "ALAW": ("PCM_16",)
+}  # fmt: skip
 LARGEST_WAV = (1 << 32) - (1 << 16)
 FLAC_CHANNELS = 8
 BLOCK = 1 << 16
@@ -40,6 +46,25 @@ class Encoding(NamedTuple):
             raise BssError(f"FLAC holds {FLAC_CHANNELS} channels, not {self.channels}. Write WAV.")
 
 
+def fine_encoding(path: Path, rate: int, channels: int, length: int) -> Encoding:
+    """Floats, or the nearest to them that the path's format has."""
+    format = format_of(path)
+    return Encoding(format, "PCM_24" if format == "FLAC" else "FLOAT", rate, channels, length)
+
+
+def own_encoding(source: AudioFile, path: Path, length: int, journal: Journal) -> Encoding:
+    """The source's sample format where that is possible. `_replace` its rate or channels."""
+    fine = fine_encoding(path, source.rate, source.channels, length)
+    alike = fine.format == "WAV" and source.format in ("WAVEX", "RF64")
+    format = source.format if alike else fine.format
+    # Encoding a lossy format again would change every sample.
+    exact = (source.subtype, *EQUIVALENTS[source.subtype]) if source.subtype in EQUIVALENTS else ()
+    subtype = next(name for name in (*exact, fine.subtype) if soundfile.check_format(format, name))
+    if subtype != source.subtype:
+        journal.notice(f"wrote {subtype} samples, as {source.subtype} cannot be kept here.")
+    return fine._replace(format=format, subtype=subtype)
+
+
 class _Sink(io.FileIO):
     """Holds back a failure to write, whose cause libsndfile would lose, or on closing ignore."""
 
@@ -62,7 +87,7 @@ class _Sink(io.FileIO):
 def _quantised(block: NDArray[Any], subtype: str) -> NDArray[Any]:
     """Rounded to the nearest step; libsndfile would round down."""
     if subtype not in INTEGER_BITS:
-        bounded: NDArray[Any] = block if subtype in ("FLOAT", "DOUBLE") else block.clip(-1, 1)
+        bounded: NDArray[Any] = block if subtype in FLOATS else block.clip(-1, 1)
         return bounded
     top = 1 << INTEGER_BITS[subtype] - 1
     steps = np.clip(np.rint(block * np.float64(top)), -top, top - 1).astype(np.int32)
@@ -71,7 +96,9 @@ def _quantised(block: NDArray[Any], subtype: str) -> NDArray[Any]:
 
 
 @contextmanager
-def writer(path: Path, encoding: Encoding) -> Iterator[Callable[[NDArray[Any]], None]]:
+def writer(
+    path: Path, encoding: Encoding, stamp: Stamp | None = None
+) -> Iterator[Callable[[NDArray[Any]], None]]:
     """A function that appends (channel, sample) blocks."""
     format, subtype = encoding.container, encoding.subtype
     encoding.check()
@@ -85,11 +112,12 @@ def writer(path: Path, encoding: Encoding) -> Iterator[Callable[[NDArray[Any]], 
                 f"this audio cannot be written as {format}: {error.error_string}"
             ) from None
         with sound:
-            if subtype in ("FLOAT", "DOUBLE") and format in ("WAV", "WAVEX", "AIFF", "CAF"):
+            if subtype in FLOATS and format in ("WAV", "WAVEX", "AIFF", "CAF"):
                 # That chunk holds the time. Where a format has none, this call would add it.
                 soundfile._snd.sf_command(sound._file, SET_ADD_PEAK_CHUNK, soundfile._ffi.NULL, 0)
             with suppress(soundfile.LibsndfileError):  # not every format has tags
-                sound.software = f"{SOFTWARE} {__version__}"
+                if stamp:
+                    sound.software = stamp.text()
 
             def write(block: NDArray[Any]) -> None:
                 for start in range(0, block.shape[1], BLOCK):
@@ -99,22 +127,17 @@ def writer(path: Path, encoding: Encoding) -> Iterator[Callable[[NDArray[Any]], 
 
             yield write
         sink.check()
+        crc, place = checksum(path) if stamp else ("", None)
+        if place is not None:
+            sink.seek(place)
+            sink.write(crc.encode())
+            sink.check()
 
 
 def read_back(path: Path) -> Iterator[NDArray[np.float32]]:
     with path.open("rb") as file:
         for block in soundfile.blocks(file, BLOCK, dtype="float32", always_2d=True):
             yield block.T
-
-
-def is_ours(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    try:
-        with path.open("rb") as file, soundfile.SoundFile(file) as sound:
-            return bool(sound.software.startswith(SOFTWARE))
-    except (OSError, soundfile.LibsndfileError):
-        return False
 
 
 def fitting_gain(peak: float, subtype: str, journal: Journal) -> float:

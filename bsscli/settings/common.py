@@ -18,7 +18,16 @@ class Running:
         None, Whole(1, 4096), "Processor cores to use. Default: all.", "-j", recorded=False
     )
     no_clobber: bool = setting(
-        False, Switch(), "Skip an input whose outputs are already complete.", recorded=False
+        False,
+        Switch(),
+        "Skip an input whose results for these settings are complete, and replace no others.",
+        recorded=False,
+    )
+    force: bool = setting(
+        False,
+        Switch(),
+        "Replace files that another input's run, or another program, wrote.",
+        recorded=False,
     )
     json: bool = setting(
         False, Switch(), "Print one JSON document instead of the paths.", recorded=False

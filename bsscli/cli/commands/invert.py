@@ -2,35 +2,29 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bsscli.base.journal import Journal
 from bsscli.cli.batch import Facts, Job, run_jobs
 from bsscli.cli.options import command, path_argument
+from bsscli.outputs.claims import Claim, named_targets
 from bsscli.outputs.layout import format_of
-from bsscli.outputs.staging import check_targets, staged
 from bsscli.settings.phase_settings import InvertSettings, idle_phase_options
 from bsscli.settings.request import Request, check_frames
 
+if TYPE_CHECKING:
+    from bsscli.outputs.delivery import Delivery
 
-def _work(settings: InvertSettings, path: str, journal: Journal) -> Facts:
+
+def _work(settings: InvertSettings, path: str, delivery: "Delivery") -> Facts:
     from bsscli.inputs.magnitudes import MagnitudeFile
-    from bsscli.outputs.writer import Encoding, fitting_gain, writer
+    from bsscli.outputs.delivery import Sound
+    from bsscli.outputs.writer import fine_encoding
     from bsscli.pipelines import inversion
 
-    target, format = Path(settings.output), format_of(settings.output)
-    check_targets([target], [path])
-    file = MagnitudeFile(path)
-    with staged() as staging:
-        temporary = staging.beside(target)
-        audio = inversion.invert(file, settings, journal)
-        encoding = Encoding(
-            format, "PCM_24" if format == "FLAC" else "FLOAT", settings.rate, *audio.shape
-        )
-        gain = fitting_gain(float(abs(audio).max()), encoding.subtype, journal)
-        with writer(temporary, encoding) as write:
-            write(audio * gain)
-        staging.publish({target: temporary})
-    return {"outputs": [target], "gain": gain, "costs": journal.costs}
+    audio = inversion.invert(MagnitudeFile(path), settings, delivery.journal)
+    target = Path(settings.output)
+    sound = Sound(target, fine_encoding(target, settings.rate, *audio.shape))
+    return {"gain": delivery.audio([sound], [[audio]], fit=True), "costs": delivery.journal.costs}
 
 
 @command(InvertSettings, path_argument("magnitudes", "MAGNITUDE.npy"))
@@ -45,7 +39,5 @@ def invert(request: Request, magnitudes: str) -> int:
     request.refuse_flags(idle_phase_options(settings.phase))
     check_frames(settings)
     format_of(settings.output)
-    existing = [path for path in [Path(settings.output)] if path.exists()]
-    return run_jobs(
-        [Job(magnitudes, partial(_work, settings, magnitudes), existing.copy)], settings
-    )
+    claim = Claim(settings, [magnitudes], named_targets(named=settings.output))
+    return run_jobs([Job(claim, partial(_work, settings, magnitudes))], settings)

@@ -1,34 +1,34 @@
 """bss refine"""
 
-from contextlib import ExitStack
 from functools import partial
+from typing import TYPE_CHECKING
 
 from bsscli.base.errors import SettingsError
-from bsscli.base.journal import Journal
 from bsscli.cli.batch import Facts, Job, run_jobs
 from bsscli.cli.options import command, path_argument
-from bsscli.cli.stem_jobs import check_stdin, deliver, finished_stems
+from bsscli.outputs.claims import Claim
 from bsscli.outputs.layout import Layout, check_format, track_name
-from bsscli.settings.common import MOST_SOURCES, Excerpt
+from bsscli.settings.common import MOST_SOURCES
 from bsscli.settings.phase_settings import RefineSettings, idle_phase_options
 from bsscli.settings.request import Request, check_frames
 
+if TYPE_CHECKING:
+    from bsscli.outputs.delivery import Delivery
+
 
 def _work(
-    settings: RefineSettings, mix: str, paths: tuple[str, ...], layout: Layout, journal: Journal
+    settings: RefineSettings, mix: str, paths: tuple[str, ...], layout: Layout, delivery: "Delivery"
 ) -> Facts:
     from bsscli.inputs.magnitudes import MagnitudeFile, is_magnitudes
-    from bsscli.inputs.recording import FileRecording
+    from bsscli.outputs.stems import write_stems
     from bsscli.pipelines.rephasing import Estimate, Refinement
 
-    with ExitStack() as stack:
-        recording = FileRecording([mix], Excerpt(), stack)
-        estimates: list[Estimate] = [
-            MagnitudeFile(path) if is_magnitudes(path) else FileRecording([path], Excerpt(), stack)
-            for path in paths
-        ]
-        refinement = Refinement(recording, estimates, settings, journal)
-        return deliver(refinement, layout, settings, [mix, *paths], {})
+    recording = delivery.open([mix])
+    estimates: list[Estimate] = [
+        MagnitudeFile(path) if is_magnitudes(path) else delivery.open([path]) for path in paths
+    ]
+    refinement = Refinement(recording, estimates, settings, delivery.journal)
+    return write_stems(refinement, layout, delivery)
 
 
 @command(
@@ -47,11 +47,11 @@ def refine(request: Request, mix: str, estimates: tuple[str, ...]) -> int:
     request.refuse_flags(idle_phase_options(settings.phase))
     check_frames(settings)
     check_format(settings)
-    check_stdin([mix, *estimates])
     if len(estimates) > MOST_SOURCES:
         raise SettingsError(
             f"{len(estimates)} estimates are too many; the limit is {MOST_SOURCES}."
         )
-    layout = Layout(settings, track_name(mix))
-    work = partial(_work, settings, mix, estimates, layout)
-    return run_jobs([Job(mix, work, partial(finished_stems, layout, len(estimates)))], settings)
+    layout = Layout(settings, track_name(mix), settings.report)
+    targets = layout.targets(len(estimates))
+    claim = Claim(settings, [mix], targets, guides=estimates, leftovers=layout.leftovers)
+    return run_jobs([Job(claim, partial(_work, settings, mix, estimates, layout))], settings)

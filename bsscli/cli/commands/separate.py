@@ -1,20 +1,21 @@
 """bss separate"""
 
-from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bsscli.base.errors import SettingsError
-from bsscli.base.journal import Journal
 from bsscli.cli.batch import Facts, Job, run_jobs
 from bsscli.cli.options import command, path_argument
-from bsscli.cli.stem_jobs import check_stdin, deliver, finished_stems
-from bsscli.outputs.layout import Layout, check_collisions, check_format, track_name
+from bsscli.outputs.claims import Claim
+from bsscli.outputs.layout import Layout, check_format, track_name
 from bsscli.pipelines import planning
 from bsscli.settings.declaration import declared
 from bsscli.settings.methods import METHOD_OPTIONS, METHODS
 from bsscli.settings.request import Request
 from bsscli.settings.separate_settings import SeparateSettings
+
+if TYPE_CHECKING:
+    from bsscli.outputs.delivery import Delivery
 
 
 def _users(name: str) -> str:
@@ -30,17 +31,22 @@ def _users(name: str) -> str:
     return f"For {', '.join(users)}." if name in METHOD_OPTIONS else ""
 
 
-def _work(
-    request: Request, paths: list[str], layout: Layout, inputs: list[str], journal: Journal
-) -> Facts:
-    from bsscli.inputs.recording import FileRecording
+def _work(request: Request, paths: list[str], layout: Layout, delivery: "Delivery") -> Facts:
+    from bsscli.outputs.stems import write_stems
     from bsscli.pipelines.separation import Separation
 
-    settings = SeparateSettings(**request.given)
-    with ExitStack() as stack:
-        separation = Separation(FileRecording(paths, settings, stack), request, journal)
-        extras = {Path(settings.save_model): separation.model} if settings.save_model else {}
-        return deliver(separation, layout, settings, inputs, dict(extras))
+    recording = delivery.open(paths, SeparateSettings(**request.given))
+    separation = Separation(recording, request, delivery.journal)
+    return write_stems(separation, layout, delivery, separation.model)
+
+
+def _job(request: Request, settings: SeparateSettings, paths: list[str]) -> Job:
+    layout = Layout(settings, track_name(paths[0]), settings.report, settings.save_model)
+    # The survey may find more to write, which is checked before any of it is made.
+    targets = layout.targets(settings.sources or 1, turns=request.given.get("turns", False))
+    given = frozenset(name for name in request.given if declared(SeparateSettings)[name].recorded)
+    claim = Claim(settings, paths, targets, given=given, leftovers=layout.leftovers)
+    return Job(claim, partial(_work, request, paths, layout))
 
 
 @command(SeparateSettings, path_argument("mixes", "MIX...", many=True), remarks=_users)
@@ -54,15 +60,7 @@ def separate(request: Request, mixes: tuple[str, ...]) -> int:
     settings = SeparateSettings(**request.given)
     planning.check(request)
     check_format(settings)
-    inputs = [*mixes, *settings.example, *filter(None, [settings.model, settings.weights])]
-    check_stdin(inputs)
     groups = [list(mixes)] if settings.join else [[mix] for mix in mixes]
     if settings.save_model and len(groups) > 1:
         raise SettingsError("--save-model keeps one model, so it takes one input.")
-    layouts = [(paths[0], Layout(settings, track_name(paths[0]))) for paths in groups]
-    check_collisions(layouts, settings.sources)
-    jobs = [
-        Job(name, partial(_work, request, paths, layout, inputs), partial(finished_stems, layout))
-        for paths, (name, layout) in zip(groups, layouts, strict=True)
-    ]
-    return run_jobs(jobs, settings)
+    return run_jobs([_job(request, settings, paths) for paths in groups], settings)
