@@ -14,7 +14,7 @@ STARTS = {"random start": {}, "warm start": {"warm_start": 100, "iterations": 10
 
 def gains(recordings, **options):
     stems = (
-        bsscli.separate(case.mix, case.rate, preset="paper", ref_mic=1, **options).stems
+        bsscli.separate(case.mix, case.rate, preset="paper", plain=True, ref_mic=1, **options).stems
         for case in recordings
     )
     return [

@@ -2,11 +2,12 @@
 
 import tempfile
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from common import cases, gain, heading, parser, row, scores
+from common import cases, gain, heading, parser, read, row, scores
 from sklearn.decomposition import non_negative_factorization
 
 import bsscli
@@ -42,14 +43,21 @@ def scikit_learn(examples, mix, rank):
     return stft.from_frames(shares(models**2) * mixture, len(mix))
 
 
+@contextmanager
+def second_half(case):
+    """That half as a case, and files of each source's first half."""
+    half = case.mix.shape[1] // 2
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{index}.wav") for index in range(len(case.sources))]
+        for path, source in zip(paths, case.sources, strict=True):
+            soundfile.write(path, source[:half], case.rate, "FLOAT")
+        yield case._replace(mix=case.mix[:, half:], sources=case.sources[:, half:]), paths
+
+
 def informed(case):
     """Ours, scored in the examples' order, then scikit-learn at ranks 10 and 30."""
-    half = case.mix.shape[1] // 2
-    examples, sources, mix = case.sources[:, :half], case.sources[:, half:], case.mix[0, half:]
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{index}.wav") for index in range(len(examples))]
-        for path, example in zip(paths, examples, strict=True):
-            soundfile.write(path, example, case.rate, "FLOAT")
+    with second_half(case) as (rest, paths):
+        sources, mix, examples = rest.sources, rest.mix[0], [read(path)[0][0] for path in paths]
         ours = bsscli.separate(mix, case.rate, example=paths).stems
     in_order = np.mean(
         [gain(source[None], stem[None], mix) for source, stem in zip(sources, ours, strict=True)]

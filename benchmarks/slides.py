@@ -1,9 +1,11 @@
 """Repeat the experiments of Magron's slides on the corpus, and print their figures beside ours."""
 
 import warnings
+from itertools import islice
 
 import numpy as np
 from common import cases, heading, parser, read, row, scores
+from one_channel import second_half
 from phase_recovery import ROUGHNESS, STFT, magnitudes_of, problem
 from scipy.signal import resample_poly
 
@@ -12,9 +14,11 @@ from bsscli.dsp.evaluation import score
 from bsscli.dsp.spectra import with_magnitudes
 from bsscli.dsp.stft import Stft, stft_near
 from bsscli.phase.chain import run_chain
+from bsscli.phase.repetition import onset_phasors
 from bsscli.phase.sinusoids import onsets, rotations, unwrap_frames, widened
 from bsscli.restoration.models import LAWS, LowRankModel
-from bsscli.spectral.nmf import Factors, random_factors, run
+from bsscli.spectral.laws import LEVY
+from bsscli.spectral.nmf import Factors, descend, random_factors, run
 
 RANDOM = np.random.default_rng(0)
 
@@ -71,8 +75,21 @@ def from_random(case, task):
     return values
 
 
-def from_true_onsets(case, task):
-    return run_chain(task, STFT.by_frame(case.sources)[:, None])[:, 0]
+def from_onsets(phases):
+    """PU-Iter as the slides have it: all bins of a source start afresh in its onset frames."""
+
+    def solve(case, task):
+        magnitudes, mixture = task.magnitudes[:, 0].copy(), task.mixture[0]
+        found = np.array([onsets(each, case.rate / STFT.hop) for each in magnitudes])
+        values, frames = np.array([mixture] * len(found)), found.any(axis=0)
+        if phases == "true":
+            values = STFT.by_frame(case.sources)
+        if phases == "repeated":
+            values[:, frames] = onset_phasors(mixture[frames], magnitudes[:, frames])
+        unwrap_frames(values, magnitudes, rotations(magnitudes, STFT), found, mixture, 50)
+        return values
+
+    return solve
 
 
 def measured(
@@ -96,19 +113,13 @@ def separation(corpus):
         "3.5 lower",
         "7.5 lower",
     )
-    row("notes: PU-Iter, mixture's onset phases", *measured(notes, "pu-iter"), 20.4, 27.1)
-    row(
-        "notes: PU-Iter, repetition model",
-        *measured(notes, "pu-iter", onset_phase="repeated"),
-        21.0,
-        27.9,
-    )
-    row(
-        "notes: PU-Iter, true onset phases",
-        *measured(notes, "pu-iter", solve=from_true_onsets),
-        22.6,
-        29.8,
-    )
+    for phases, slides in {
+        "mixture": (20.4, 27.1),
+        "repeated": (21.0, 27.9),
+        "true": (22.6, 29.8),
+    }.items():
+        figures = measured(notes, "pu-iter", solve=from_onsets(phases))
+        row(f"notes: PU-Iter, {phases} onset phases", *figures, *slides)
     row("songs: Wiener", *measured(songs, "wiener"), 9.1, 16.4)
     row(
         "songs: anisotropic Wiener",
@@ -131,21 +142,53 @@ def separation(corpus):
         "15.0*",
     )
     print("\n* From another table of the slides, comparable only with each other.")
-    heading("Blind, on notes", "SDR", "SIR", "Slides: SDR", "SIR")
-    for method, slides in {
-        "nmf": (14.7, 18.5),
-        "cnmf": (13.3, 19.6),
-        "cnmf-phi": (14.6, 22.1),
-    }.items():
-        options = {"method": method} | ({"phase": "wiener"} if method == "nmf" else {})
-        tables = [
-            scores(case.sources, bsscli.separate(case.mix[0], case.rate, **options).stems)
-            for case in cases(notes)
-        ]
+
+
+def plain_scores(case, method, examples=()):
+    options = {"method": method, "plain": True, "sources": len(case.sources), "example": examples}
+    return scores(case.sources, bsscli.separate(case.mix[0], case.rate, **options).stems)
+
+
+def scores_from_examples(case, method):
+    """Spectra are learnt from the first half of each source, and the second half is separated."""
+    with second_half(case) as (rest, examples):
+        return plain_scores(rest, method, examples)
+
+
+def complex_nmf(corpus):
+    heading("With --plain", "SDR", "SIR", "Slides: SDR", "SIR")
+    for name, scored, slides in (
+        ("notes", plain_scores, ((14.7, 18.5), (13.3, 19.6), (14.6, 22.1))),
+        ("songs", scores_from_examples, ((1.9, 10.2), (1.4, 10.9), (1.7, 12.2))),
+    ):
+        for method, figures in zip(("nmf", "cnmf", "cnmf-phi"), slides, strict=True):
+            tables = [scored(case, method) for case in cases(corpus / name)]
+            means = (np.mean([table[measure] for table in tables]) for measure in ("sdr", "sir"))
+            row(f"{name}: {method}", *means, *figures)
+
+
+def levy_costs(law, seed, safe_steps):
+    """On 50 by 50 draws from the Lévy model of rank 5."""
+    random = np.random.default_rng(seed)
+    scales = (random.random((50, 5)) ** 2 @ random.random((5, 50)) ** 2) ** 2
+    data = (scales / random.normal(size=scales.shape) ** 2).astype(np.float32)
+    factors = random_factors(data.shape, 5, float(np.median(data)) ** 0.5, random)
+    run(descend(LEVY["mm"], data, factors), safe_steps)
+    return np.array(list(islice(descend(law, data, factors), 401))) / data.size
+
+
+def levy_rules(corpus):
+    heading(
+        "Lévy data: median cost per value", "After 10", "50", "400", "Runs in which it ever rose"
+    )
+    for name, safe_steps in ("mm", 0), ("me", 0), ("naive", 0), ("naive", 1):
+        costs = np.array([levy_costs(LEVY[name], seed, safe_steps) for seed in range(20)])
+        rose = (np.diff(costs) > 1e-5).any(axis=1).sum()
+        medians = np.median(costs, axis=0)[np.array([10, 50, 400]) - safe_steps]
         row(
-            method,
-            *(np.mean([table[name] for table in tables]) for name in ("sdr", "sir")),
-            *slides,
+            name + ", after one mm step" * safe_steps,
+            *(f"{cost:.3f}" for cost in medians),
+            f"{rose} of 20",
         )
 
 
@@ -191,5 +234,5 @@ def inpainting(corpus):
 if __name__ == "__main__":
     corpus = parser(__doc__).parse_args().corpus
     warnings.simplefilter("ignore")
-    for experiments in unwrapping, separation, inpainting:
+    for experiments in unwrapping, separation, complex_nmf, levy_rules, inpainting:
         experiments(corpus)

@@ -74,6 +74,18 @@ def test_updates_are_the_plain_ones_and_descend(name, weighted):
     assert_falls(list(islice(costs, 100)))
 
 
+def test_the_naive_rule_is_quickest_on_levy_data_once_the_scale_is_right():
+    random = np.random.default_rng(0)
+    scales = (random.random((50, 5)) ** 2 @ random.random((5, 50)) ** 2) ** 2
+    data, costs = (scales / random.normal(size=scales.shape) ** 2).astype(np.float32), {}
+    for name, law in laws.LEVY.items():
+        factors = random_factors(data.shape, 5, 1, np.random.default_rng(1))
+        run(descend(laws.LEVY["mm"], data, factors), 3)
+        costs[name] = list(islice(descend(law, data, factors), 15))
+        assert_falls(costs[name])
+    assert costs["naive"][-1] < costs["me"][-1] < costs["mm"][-1]
+
+
 def test_ignored_values_have_no_influence():
     (data, first, weights), second = start(), start()[1]
     weights[5] = 0
