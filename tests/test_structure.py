@@ -9,10 +9,10 @@ from signals import ROOT
 # Each package may import only those after it.
 LAYERS = [
     *("cli", "api", "outputs", "pipelines", "recipes", "inputs"),
-    *("restoration", "spectral", "phase", "spatial"),
+    *("restoration", "spectral", "phase", "spatial", "clocks"),
     *("settings", "dsp", "kernels", "base"),
 ]
-ALGORITHMS = "restoration", "spectral", "phase", "spatial", "dsp", "kernels"
+ALGORITHMS = "restoration", "spectral", "phase", "spatial", "clocks", "dsp", "kernels"
 PATHS = [path for path in sorted((ROOT / "bsscli").glob("*/**/*.py")) if path.stem != "__init__"]
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text("utf-8"))

@@ -1,0 +1,87 @@
+"""A stand-in for a track: one channel below 2 kHz, equally loud at all times and pitches.
+
+So two guides correlate by their phases alone, and neither a loud talker nor a hum can outvote
+the faint sound that two microphones share.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from bsscli.base.arrays import Doubles, Floats
+from bsscli.clocks.clock import Clock
+from bsscli.clocks.resampling import interpolated, span_of
+from bsscli.dsp.segments import Reader
+from bsscli.dsp.stft import Stft
+
+RATE = 4000
+STFT = Stft(256, 128)
+BAND = slice(4, 116)  # 60 to 1800 Hz
+STEPS = 400  # brings the whitened signal to about a quarter of the range of a byte
+PIECE = 1 << 18
+
+
+@dataclass(frozen=True)
+class Guide:
+    samples: NDArray[np.int8]
+    duration: float  # of the track, in its own seconds
+    clock: Clock
+
+    @staticmethod
+    def of(blocks: Iterable[Floats], rate: int) -> "Guide":
+        length = 0
+
+        def narrowed() -> Iterator[Floats]:
+            nonlocal length
+            stream = soxr.ResampleStream(rate, RATE, 1, quality="MQ")
+            yield np.zeros(STFT.window, np.float32)
+            for block in blocks:
+                length += block.shape[1]
+                yield stream.resample_chunk(_mixed_down(block))
+            yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
+            yield np.zeros(STFT.window, np.float32)
+
+        reader, pieces = Reader(narrowed()), [np.zeros(0, np.int8)]
+        while len(piece := reader.peek(PIECE + 2 * STFT.window)) > 2 * STFT.window:
+            pieces.append(_whitened(piece)[STFT.window : -STFT.window])
+            reader.drop(PIECE)
+        return Guide(np.concatenate(pieces), length / rate, Clock.steady(length / rate))
+
+    def on(self, clock: Clock) -> "Guide":
+        return replace(self, clock=clock)
+
+    def cut(self, start: int, stop: int) -> Floats:
+        """Samples of its own, with zeros beyond the ends."""
+        out = np.zeros(stop - start, np.float32)
+        inside = self.samples[max(start, 0) : max(stop, 0)]
+        out[max(-start, 0) :][: len(inside)] = inside
+        return out
+
+    def at(self, times: Doubles) -> Floats:
+        """Its values at rising times on the common clock."""
+        positions, out = self.clock.own_times(times) * RATE, np.zeros(len(times), np.float32)
+        if (held := ~np.isnan(positions)).any():
+            positions = positions[held]
+            out[held] = interpolated(self.cut(*span_of(positions))[None], positions)[0]
+        return out
+
+
+def _mixed_down(block: Floats) -> Floats:
+    """With unequal weights, so that a channel and its inverse do not cancel."""
+    mono = block[0] if len(block) == 1 else 0.5 ** np.linspace(0, 1, len(block), dtype="f") @ block
+    if not np.isfinite(mono).all():  # whoever uses those samples will say so
+        mono = np.nan_to_num(mono, posinf=0, neginf=0)
+    return np.ascontiguousarray(mono, np.float32)
+
+
+def _whitened(audio: Floats) -> NDArray[np.int8]:
+    spectra = STFT.by_frame(audio)
+    sizes = abs(spectra[:, BAND])
+    # The floor keeps the leakage and rounding noise around a pure tone from counting as sound.
+    floor = 1e-4 * sizes.max(axis=1, keepdims=True) + np.float32(1e-20)
+    white = np.zeros_like(spectra)
+    white[:, BAND] = spectra[:, BAND] * (STEPS / (sizes + floor))
+    return np.rint(STFT.from_frames(white, len(audio))).clip(-127, 127).astype(np.int8)

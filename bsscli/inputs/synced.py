@@ -1,0 +1,130 @@
+"""Several recordings as one, on the first one's clock. `sync`, `debleed` and `--join` share it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from bsscli.base.arrays import Floats
+from bsscli.base.errors import BssError, naming
+from bsscli.base.journal import Journal
+from bsscli.base.threads import in_parallel
+from bsscli.clocks.guide import Guide
+from bsscli.clocks.placing import place
+from bsscli.clocks.resampling import extent, retimed
+from bsscli.inputs.recording import Recording, checked_blocks, sample_range, select_channels
+from bsscli.settings.common import Excerpt
+
+MOST_TRACKS = 64
+WHOLE = Excerpt()
+MOST_LISTED = 3  # gaps in a notice
+LONGEST_GUESS = 300.0  # seconds for which a drift is extrapolated without a word
+
+
+class SyncedRecording:
+    """The tracks' channels in order, at the highest rate, from the earliest start to the last end.
+
+    Where a track has nothing there is silence. One that keeps the first one's pace and has that
+    rate is copied bit for bit. Tracks of equal length and rate are taken to come from one recorder
+    unless their sound says otherwise; if `strict`, they too must share some sound.
+    """
+
+    def __init__(
+        self,
+        tracks: Sequence[Recording],
+        journal: Journal,
+        excerpt: Excerpt = WHOLE,
+        strict: bool = False,
+    ) -> None:
+        if len(tracks) > MOST_TRACKS:
+            raise BssError(f"{len(tracks)} tracks are too many; the limit is {MOST_TRACKS}.")
+        self.tracks, self.name, self.start = tracks, tracks[0].name, excerpt.start
+        self.rate = max(track.rate for track in tracks)
+        ends = list(accumulate(len(track.numbers) for track in tracks))
+        # Each track's rows of a block, unless the excerpt picks channels.
+        self.rows = [slice(*pair) for pair in zip([0, *ends], ends, strict=False)]
+        self.numbers = select_channels(ends[-1], excerpt.channels)
+        start, stop = sample_range(excerpt, self.rate)
+        guides = _guides(tracks, excerpt)
+        lengths = (round(guide.duration * self.rate) for guide in guides)
+        shapes = [
+            (track.rate, length if stop is None else min(length, stop))
+            for track, length in zip(tracks, lengths, strict=True)
+        ]
+        placed = place(guides, shapes, trusting=not strict)
+        if lost := [track.name for index, track in enumerate(tracks) if index not in placed]:
+            raise _unrelated(lost, [tracks[index].name for index in sorted(placed)])
+        self.clocks = [placed[index] for index in range(len(tracks))]
+        edges = np.concatenate([self._extents(index) for index in range(len(tracks))])
+        self.lead = -int(edges.min())  # samples before the first track starts
+        self._span = range(edges.min(), edges.max())[start:stop]
+        self.length = len(self._span)
+        for index in range(len(tracks)):
+            for remark in self._remarks(index):
+                journal.notice(f"{tracks[index].name} {remark}" if index else f"it {remark}")
+
+    def _extents(self, index: int) -> list[tuple[int, int]]:
+        return [extent(run, self.tracks[index].rate, self.rate) for run in self.clocks[index].runs]
+
+    def recorded(self, index: int) -> list[tuple[int, int]]:
+        """The spans of samples in which a track's recorder ran. Elsewhere it is silent."""
+        spans = np.clip(np.array(self._extents(index)) - self._span.start, 0, self.length)
+        return [(int(start), int(stop)) for start, stop in spans if start < stop]
+
+    def timing(self, index: int) -> dict[str, object]:
+        """What --json says of a track. A gap's start is in seconds of the result."""
+        clock, lead = self.clocks[index], self.lead / self.rate
+        return {
+            "offset": round(clock.start, 6) + 0.0,
+            "drift_ppm": round(1e6 * clock.drift, 3) + 0.0,
+            "gaps": [
+                {"start": round(start + lead, 3), "duration": round(length, 6)}
+                for start, length in clock.gaps()
+            ],
+        }
+
+    def _remarks(self, index: int) -> Iterator[str]:
+        clock, lead = self.clocks[index], self.lead / self.rate
+        if clock.start or clock.drift:
+            late = f"{abs(clock.start):.3f} s {'earlier' if clock.start < 0 else 'later'}"
+            pace = f"{1e6 * abs(clock.drift):.2f} ppm {'slow' if clock.drift < 0 else 'fast'}"
+            yield f"started {late}" + f", and its clock runs {pace}" * bool(clock.drift) + "."
+        if gaps := [f"{1e3 * size:.1f} ms at {time + lead:.2f} s" for time, size in clock.gaps()]:
+            more = f" and {len(gaps) - MOST_LISTED} more" * (len(gaps) > MOST_LISTED)
+            yield f"lost {', '.join(gaps[:MOST_LISTED])}{more}; silence fills in."
+        if clock.guessed > LONGEST_GUESS:
+            yield f"has {clock.guessed:.0f} s without shared sound, where its clock is a guess."
+
+    def track_blocks(self, index: int) -> Iterator[Floats]:
+        """All the channels of one track, in the type of its own blocks."""
+        track = self.tracks[index]
+        return retimed(track.blocks(), self.clocks[index], track.rate, self.rate, self._span)
+
+    def blocks(self) -> Iterator[Floats]:
+        for parts in zip(*map(self.track_blocks, range(len(self.tracks))), strict=True):
+            yield np.concatenate(parts)[np.array(self.numbers) - 1]
+
+
+def _guides(tracks: Sequence[Recording], excerpt: Excerpt) -> list[Guide]:
+    # A bad sample outside an excerpt is no reason to refuse it.
+    whole = not (excerpt.channels or excerpt.start or excerpt.duration)
+    guides: dict[int, Guide] = {}
+
+    def listen(start: int, stop: int) -> None:
+        for index, track in list(enumerate(tracks))[start:stop]:
+            with naming(track.name):
+                blocks = checked_blocks(track) if whole else track.blocks()
+                guides[index] = Guide.of(blocks, track.rate)
+                if not guides[index].duration:
+                    raise BssError("there is no audio.")
+
+    in_parallel(listen, len(tracks), size=1 << 30)
+    return [guides[index] for index in range(len(tracks))]
+
+
+def _unrelated(lost: list[str], placed: list[str]) -> BssError:
+    verb, it = ("share", "them") if lost[1:] else ("shares", "it")
+    return BssError(
+        f"{' and '.join(lost)} {verb} no sound with {' or '.join(placed)}, so there is nothing to "
+        f"line {it} up by. Leave {it} out, or add a recording that hears both."
+    )
