@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from bsscli.base.errors import BssError, naming
 from bsscli.base.journal import Journal
 from bsscli.base.threads import in_parallel
 from bsscli.clocks.guide import Guide
-from bsscli.clocks.placing import place
+from bsscli.clocks.recorders import place
 from bsscli.clocks.resampling import extent, retimed
 from bsscli.inputs.recording import Recording, checked_blocks, sample_range, select_channels
 from bsscli.settings.common import Excerpt
@@ -71,7 +72,7 @@ class SyncedRecording:
         spans = np.clip(np.array(self._extents(index)) - self._span.start, 0, self.length)
         return [(int(start), int(stop)) for start, stop in spans if start < stop]
 
-    def timing(self, index: int) -> dict[str, object]:
+    def timing(self, index: int) -> dict[str, Any]:
         """What --json says of a track. A gap's start is in seconds of the result."""
         clock, lead = self.clocks[index], self.lead / self.rate
         return {

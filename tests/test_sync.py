@@ -1,0 +1,138 @@
+"""Separate recorders: their clocks are found, and nothing that shares a clock is touched."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from scipy.signal import fftconvolve
+from signals import assert_sums, read, save, snr, stems_in, talker, tune
+
+from bsscli import BssError
+from bsscli.api.syncing import sync
+from bsscli.clocks.resampling import interpolated, span_of
+
+RATE = 8000
+
+
+@cache
+def close_microphones(seconds=40, turn=5, echo=0.05, seed=0):
+    """Two talkers take turns. Each reaches the other's microphone 4 ms late."""
+    random, length = np.random.default_rng(seed), seconds * RATE
+    speaking = np.arange(length) // (turn * RATE) % 2 == np.arange(2)[:, None]
+    dry = np.array([talker(length, random) for _ in range(2)]) * speaking
+    responses = echo * random.normal(size=(2, 2, 800)) * np.exp(-np.arange(800) / 150)
+    responses[[0, 1], [0, 1], 0], responses[[0, 1], [1, 0], 32] = 1, 0.3
+    heard = fftconvolve(dry[:, None], responses, axes=2).sum(axis=0)[:, :length]
+    return (0.02 * heard + 1e-4 * random.normal(size=heard.shape)).astype(np.float32)
+
+
+def recorded(sound, late=0.0, ppm=0.0, rate=RATE):
+    return soxr.resample(sound[..., round(late * RATE) :].T, RATE, rate * (1 + ppm / 1e6)).T
+
+
+def below_2_khz(sound, rate=RATE):
+    return soxr.resample(sound, rate, 4000)
+
+
+def likeness(truth, found):
+    """SNR, after the one small shift that the sound's travel time leaves open."""
+    cross = np.fft.rfft(found) * np.fft.rfft(truth).conj()
+    shift = (np.fft.irfft(cross, 16 * len(truth)).argmax() / 16 + 200) % len(truth) - 200
+    turns = np.exp(2j * np.pi * shift * np.fft.rfftfreq(len(truth)))
+    return snr(truth, np.fft.irfft(np.fft.rfft(found) * turns, len(truth)))
+
+
+def test_interpolation_is_exact_for_tones_up_to_045_of_the_rate():
+    pitches, positions = np.array([[0.01], [0.3], [0.45]]), 100 + 0.9173 * np.arange(500)
+    span = np.sin(2 * np.pi * pitches * np.arange(*span_of(positions)))
+    expected = np.sin(2 * np.pi * pitches * positions)
+    np.testing.assert_allclose(interpolated(span, positions), expected, atol=3e-5)
+
+
+@pytest.mark.parametrize(("ppm", "rate"), [(73.0, RATE), (-1000.0, RATE), (-40.0, 11025)])
+def test_offset_and_drift_are_found_and_undone(ppm, rate):
+    host, guest = close_microphones()
+    synced = sync([host, recorded(guest, 7, ppm, rate)], [RATE, rate])
+    assert synced.rate == rate
+    assert synced.offsets == pytest.approx([0, 7], abs=0.001)
+    assert synced.drift_ppm == pytest.approx([0, ppm], abs=0.1)
+    assert not synced.tracks[1][: 7 * rate - 20].any()
+    found = below_2_khz(synced.tracks[1], rate)[32000:152000]
+    assert likeness(below_2_khz(guest)[32000:152000], found) > 20
+
+
+def test_drift_that_changes_is_followed():
+    host, guest = close_microphones(160)
+    time = np.arange(len(guest) - RATE) / RATE
+    positions = (time + 2e-7 * time**2) * RATE + 500  # 64 ppm slower by the end
+    warped = interpolated(guest[None, slice(*span_of(positions))], positions)[0]
+    found = sync([host, warped], RATE).tracks[1]
+    assert likeness(below_2_khz(guest)[4000:600_000], below_2_khz(found)[4000:600_000]) > 15
+
+
+@pytest.mark.parametrize(("culprit", "lost"), [(1, 24), (0, 24), (1, 2048), (0, 2048)])
+def test_a_dropped_buffer_becomes_silence_in_its_own_track(culprit, lost):
+    tracks = list(close_microphones())
+    tracks[culprit] = np.delete(tracks[culprit], np.s_[17 * RATE : 17 * RATE + lost])
+    synced = sync([tracks[0], recorded(tracks[1], 1, 50)], RATE)
+    [(start, duration)] = synced.gaps[culprit]
+    assert not synced.gaps[1 - culprit]
+    assert (start, duration) == (pytest.approx(17, abs=0.2), pytest.approx(lost / RATE, abs=3e-5))
+    assert synced.drift_ppm[1] == pytest.approx(50, abs=0.5)
+    first = synced.tracks[0]
+    np.testing.assert_array_equal(first[first != 0], tracks[0][tracks[0] != 0])
+
+
+@pytest.mark.parametrize("turn", [5, 20])
+def test_a_new_talker_is_no_dropped_buffer(turn):
+    host, guest = close_microphones(turn=turn)
+    synced = sync([host, recorded(guest, 1, 30)], RATE)
+    assert synced.gaps == [[], []]
+    assert synced.drift_ppm[1] == pytest.approx(30, abs=0.3)
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[: 31 * RATE], np.s_[3 * RATE + 5 :]])
+def test_a_shared_clock_is_never_resampled(part):
+    host, guest = close_microphones()
+    synced = sync([host, guest[part]], RATE)
+    start = round(synced.offsets[1] * RATE)
+    assert start == pytest.approx(part.start or 0, abs=8 * bool(part.start))
+    assert synced.drift_ppm == [0, 0]
+    np.testing.assert_array_equal(synced.tracks[0][: len(host)], host)
+    np.testing.assert_array_equal(synced.tracks[1][start:][: len(guest[part])], guest[part])
+
+
+def test_equal_lengths_do_not_hide_another_clock():
+    host, guest = close_microphones()
+    synced = sync([host[: 35 * RATE], recorded(guest, 0, 25)[: 35 * RATE]], RATE)
+    assert synced.drift_ppm[1] == pytest.approx(25, abs=0.2)
+
+
+def test_a_recorders_channels_stay_locked_in_one_file_or_several():
+    host, guest = close_microphones()
+    pair = recorded(np.array([guest, -np.roll(guest, 3)]), 2, 60)
+    whole, apart = sync([host, pair], RATE).tracks[1], sync([host, *pair], RATE)
+    assert apart.offsets[1] == apart.offsets[2]
+    for left, right in whole, apart.tracks[1:]:
+        assert snr(left[3 * RATE : -RATE], -np.roll(right, -3)[3 * RATE : -RATE]) > 40
+
+
+def test_tracks_meet_through_a_third():
+    host, guest = close_microphones()
+    synced = sync([host[: 15 * RATE], host[25 * RATE :][:-9], recorded(guest, 1, 40)], RATE)
+    assert synced.offsets == pytest.approx([0, 25, 1], abs=0.003)
+
+
+@pytest.mark.parametrize("kind", ["another talk", "silence", "one jingle", "equal length"])
+def test_what_shares_no_sound_is_refused_by_name(kind):
+    host, guest = close_microphones()
+    other = close_microphones(seed=1)[0][: None if kind == "equal length" else -99].copy()
+    other *= kind != "silence"
+    if kind == "one jingle":
+        other[: 6 * RATE] = host[: 6 * RATE]
+    with pytest.raises(BssError, match=r"^track 2 shares no sound with track 1 or track 3"):
+        sync([host, other, guest], RATE)
