@@ -5,7 +5,7 @@ sightings of one talker show the same room response, shifted by just what the cl
 between. Pairs of different talkers look unlike and fit no curve, and the fit ignores them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +18,11 @@ from bsscli.clocks.sightings import ECHO, SPREAD, Sightings
 STRIDES = 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144  # between the sightings of a pair
 OVERSAMPLING = 4
 KNOT_SPACING = 20.0  # seconds
-WANDER = 1e-6  # how much a clock's pace is expected to change from knot to knot
+# How much a clock's pace may be expected to change from knot to knot.
+RESTLESS, CALM = 1e-5, 3e-7
 FINEST, COARSEST = 1e-5, 3e-4  # bounds on the misfit, in seconds, at which a pair stops counting
 LEAST_JUMP = 1e-3
+FIDGETING = 3e-3  # seconds of lag that a talker can gain by moving: a metre
 
 
 class Pairs(NamedTuple):
@@ -89,18 +91,18 @@ class Curve:
         return pairs.likeness**4 / (1 + (self.misfits(times, pairs) / tolerance) ** 2) ** 2
 
 
-def _refitted(curve: Curve, times: Doubles, pairs: Pairs, stride: int, bent: bool) -> Curve:
-    """One step of reweighted least squares, on the pairs up to a stride."""
+def _refitted(curve: Curve, times: Doubles, pairs: Pairs, stride: int, wander: float) -> Curve:
+    """One step of reweighted least squares, on the pairs up to a stride. 0 wander is a line."""
     weights = curve.trust(times, pairs) * (pairs.late - pairs.early <= stride)
     weights /= weights.max() * len(STRIDES)  # as each sighting is in many pairs
     count = len(curve.bends)
     steps = np.arange(len(times))[:, None] >= np.array(list(curve.jumps))
-    shapes = [times[:, None], _splines(times, count) * bent, steps.astype(np.float64)]
+    shapes = [times[:, None], _splines(times, count) * bool(wander), steps.astype(np.float64)]
     terms = sparse.hstack([sparse.csr_array(shape) for shape in shapes], format="csr")
     design = terms[pairs.late] - terms[pairs.early]
     normal = (design.T @ design.multiply(weights[:, None])).toarray()
     gradient = design.T @ (weights * curve.misfits(times, pairs))
-    bending = np.diff(np.eye(count), 2, axis=0) * (curve.scatter / (WANDER * KNOT_SPACING))
+    bending = np.diff(np.eye(count), 2, axis=0) * (curve.scatter / ((wander or 1) * KNOT_SPACING))
     stiffness, inner = bending.T @ bending, slice(1, count + 1)
     normal[inner, inner] += stiffness
     gradient[inner] -= stiffness @ curve.bends
@@ -154,26 +156,28 @@ def fit_curve(seen: Sightings, duration: float, slope: float) -> Curve:
     curve = Curve(slope, bends, {int(n) + 1: leaps[n] for n in plain}, COARSEST)
     for stride in STRIDES[2:]:  # near pairs say which of the farther ones to believe
         for _ in range(2):
-            curve = _refitted(curve, times, pairs, stride, bent=True)
+            curve = _refitted(curve, times, pairs, stride, RESTLESS)
     for _ in range(len(times) // 3):
         if not (found := _next_jump(curve, seen, pairs)):
             break
         jumps = curve.jumps | {found[0]: curve.jumps.get(found[0], 0) + found[1]}
         curve = Curve(curve.slope, curve.bends, dict(sorted(jumps.items())), COARSEST / 5)
         for _ in range(3):
-            curve = _refitted(curve, times, pairs, STRIDES[-1], bent=True)
+            curve = _refitted(curve, times, pairs, STRIDES[-1], RESTLESS)
     return _simplest(curve, times, pairs)
 
 
 def _simplest(curve: Curve, times: Doubles, pairs: Pairs) -> Curve:
-    """A straight line if that fits about as well, and a level one if the scatter hides its slope."""
-    slope = float(np.polyfit(times, curve.smooth(times), 1)[0])
-    line = Curve(slope, 0 * curve.bends, curve.jumps, curve.scatter)
-    for _ in range(3):
-        line = _refitted(line, times, pairs, STRIDES[-1], bent=False)
-    judged = Curve(line.slope, line.bends, line.jumps, curve.scatter)
-    if judged.trust(times, pairs).sum() < 0.9 * curve.trust(times, pairs).sum():
-        return curve
-    if abs(line.slope) * np.ptp(times) < max(5 * line.scatter, FINEST):
-        return Curve(0, line.bends, line.jumps, line.scatter)
-    return line
+    """The stiffest curve that fits about as well, and a level one if the talkers can explain it."""
+    lags = curve.smooth(times)
+    slope = float(np.polyfit(times, lags, 1)[0])
+    trend, wobble = abs(slope) * np.ptp(times), np.ptp(lags - slope * times)
+    if trend < max(10 * curve.scatter, 3 * wobble, FINEST) and np.ptp(lags) < FIDGETING:
+        return Curve(0, 0 * curve.bends, curve.jumps, curve.scatter)
+    for stiff, wander in (replace(curve, slope=slope, bends=0 * curve.bends), 0), (curve, CALM):
+        for _ in range(3):
+            stiff = _refitted(stiff, times, pairs, STRIDES[-1], wander)
+        judged = replace(stiff, scatter=curve.scatter)
+        if judged.trust(times, pairs).sum() > 0.85 * curve.trust(times, pairs).sum():
+            return stiff
+    return curve

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bsscli.clocks.clock import Clock, untangled
 from bsscli.clocks.guide import Guide
 from bsscli.clocks.matching import find_clock, sharpness
+from bsscli.clocks.sightings import SPREAD
 
 SHORTEST_DOUBTED = 4.0  # seconds: shorter twins give too little to overrule their equal lengths
 SHARPER = 1.2  # what a clock of its own must gain for a twin to be moved
@@ -28,6 +29,10 @@ def _together(first: Guide, second: Guide, trusting: bool) -> bool:
         return True
     if not (clock := find_clock(first, second, thorough=False)):
         return trusting
+    # Within the sound's travel time, only a drift as straight as a ruler is no talker on the move.
+    straight = [(len(run.own), run.steady) for run in clock.runs] == [(2, False)]
+    if not straight and max(abs(run.lags).max() for run in clock.runs) < SPREAD:
+        return True
     return sharpness(first, second, clock) <= SHARPER * sharpness(first, second, second.clock)
 
 
