@@ -78,14 +78,24 @@ HARD = {  # room, microphones, level of the bleed in dB, seconds, recorders
     ),
     "The first drops 4096": ("line", (0, 6), -14, 120, R(drops=((70, 4096 / FINE),)), R(3, ppm=40)),
     "Paused for 40 s": ("medium", (0, 4), -14, 300, R(), R(3, ppm=40, drops=((130, 40),))),
-    "Meet only through a third": ("line", (0, 3, 6), -14, 240, R(stop=90), R(150, ppm=30), R(9, ppm=-50)),
+    "Meet only through a third": (
+        "line",
+        (0, 3, 6),
+        -14,
+        240,
+        R(stop=90),
+        R(150, ppm=30),
+        R(9, ppm=-50),
+    ),
 }
 
 
 def errors(synced, recorders):
     """Between the tracks, in ms: the largest constant error, and the most by which any wanders."""
     common = np.arange(-synced.lead, synced.length - synced.lead, FINE // 10) / FINE
-    true = [r.true_times(c.own_times(common)) for r, c in zip(recorders, synced.clocks, strict=True)]
+    true = [
+        r.true_times(c.own_times(common)) for r, c in zip(recorders, synced.clocks, strict=True)
+    ]
     gaps = [(a - b)[~np.isnan(a - b)] for n, a in enumerate(true) for b in true[:n]]
     gaps = [1e3 * gap for gap in gaps if len(gap)]
     wander = np.concatenate([abs(gap - np.median(gap)) for gap in gaps])
@@ -133,7 +143,9 @@ def write_hour(ingredients, folder):
 
 def speed(arguments):
     with tempfile.TemporaryDirectory() as folder:
-        seconds, peak = run(BSS, "sync", *write_hour(arguments.ingredients, folder), "-o", folder + "/out")
+        seconds, peak = run(
+            BSS, "sync", *write_hour(arguments.ingredients, folder), "-o", folder + "/out"
+        )
     heading("Input", "Seconds", "Times real time", "Peak MB")
     row("An hour of three tracks, 48 kHz, 24 bits", seconds, round(3600 / seconds), round(peak))
 

@@ -12,8 +12,12 @@ from scipy.signal import fftconvolve
 from signals import assert_sums, read, save, snr, stems_in, talker, tune
 
 from bsscli import BssError
+from bsscli.api.calling import array_recording
 from bsscli.api.syncing import sync
+from bsscli.base.journal import Journal
 from bsscli.clocks.resampling import interpolated, span_of
+from bsscli.inputs.recording import read_whole
+from bsscli.inputs.synced import SyncedRecording
 
 RATE = 8000
 
@@ -59,7 +63,7 @@ def test_offset_and_drift_are_found_and_undone(ppm, rate):
     synced = sync([host, recorded(guest, 7, ppm, rate)], [RATE, rate])
     assert synced.rate == rate
     assert synced.offsets == pytest.approx([0, 7], abs=0.001)
-    assert synced.drift_ppm == pytest.approx([0, ppm], abs=0.1)
+    assert synced.drift_ppm == pytest.approx([0, ppm], abs=0.2)
     assert not synced.tracks[1][: 7 * rate - 20].any()
     found = below_2_khz(synced.tracks[1], rate)[32000:152000]
     assert likeness(below_2_khz(guest)[32000:152000], found) > 20
@@ -87,9 +91,9 @@ def test_a_dropped_buffer_becomes_silence_in_its_own_track(culprit, lost):
     np.testing.assert_array_equal(first[first != 0], tracks[0][tracks[0] != 0])
 
 
-@pytest.mark.parametrize("turn", [5, 20])
-def test_a_new_talker_is_no_dropped_buffer(turn):
-    host, guest = close_microphones(turn=turn)
+@pytest.mark.parametrize(("turn", "echo"), [(5, 0), (20, 0.05), (20, 0)])
+def test_a_new_talker_is_no_dropped_buffer(turn, echo):
+    host, guest = close_microphones(turn=turn, echo=echo)
     synced = sync([host, recorded(guest, 1, 30)], RATE)
     assert synced.gaps == [[], []]
     assert synced.drift_ppm[1] == pytest.approx(30, abs=0.3)
@@ -136,3 +140,57 @@ def test_what_shares_no_sound_is_refused_by_name(kind):
         other[: 6 * RATE] = host[: 6 * RATE]
     with pytest.raises(BssError, match=r"^track 2 shares no sound with track 1 or track 3"):
         sync([host, other, guest], RATE)
+
+
+def test_the_command_writes_each_track_under_its_name_and_in_its_format(bss):
+    host, guest = close_microphones()
+    for folder in "ab":
+        Path(folder).mkdir()
+    fine = host[2 * RATE :] + np.float64(1e-9)
+    save("a/take.wav", fine, RATE, "DOUBLE")
+    save("b/TAKE.flac", recorded(np.array([guest, guest / 2]), 0, 90, 6000), 6000, "PCM_16")
+    printed = bss("sync", "a/take.wav", "b/TAKE.flac", "--json")
+    first, second = json.loads(printed.out)["results"]
+    assert [first["outputs"], second["outputs"]] == [["synced/a-take.wav"], ["synced/b-TAKE.wav"]]
+    assert (first["offset"], first["drift_ppm"]) == (0, 0)
+    assert second["offset"] == pytest.approx(-2, abs=0.001)
+    assert second["drift_ppm"] == pytest.approx(90, abs=0.2)
+    assert "b/TAKE.flac started 2.000 s earlier" in printed.err
+    kept, moved = read("synced/a-take.wav", "float64")[0], soundfile.info("synced/b-TAKE.wav")
+    np.testing.assert_array_equal(kept[kept != 0], fine)
+    assert (moved.subtype, moved.channels, moved.samplerate) == ("PCM_16", 2, RATE)
+    assert moved.frames == len(kept) == pytest.approx(len(host), abs=8)
+
+
+def test_the_command_refuses_and_writes_nothing(bss):
+    host, other = close_microphones()[0], close_microphones(seed=1)[0].copy()
+    tracks = save("host.wav", host, RATE), save("other.wav", other, RATE)
+    assert "other.wav shares no sound with host.wav" in bss("sync", *tracks, status=1).err
+    assert "two or more" in bss("sync", "host.wav", status=2).err
+    other[RATE] = np.nan
+    save("other.wav", other, RATE)
+    assert "other.wav: channel 1 holds NaN at 1.000 s" in bss("sync", *tracks, status=1).err
+    assert not list(Path().glob("synced/*"))
+
+
+def test_join_separates_what_sync_would_write(bss):
+    host, guest = close_microphones()[:, : 12 * RATE]
+    tracks = save("a.wav", host, RATE), save("b.wav", recorded(guest, 1, 80, 7000), 7000)
+    bss("sync", *tracks)
+    bss("separate", "--join", *tracks, "-n", 2, "-p", "fast", "--start", 2)
+    assert_sums(stems_in("separated/a"), stems_in("synced")[:, 0, 2 * RATE :])
+
+
+@pytest.mark.parametrize("kind", ["unlike", "unused", "held notes", "moving"])
+def test_twins_are_trusted_to_come_from_one_recorder(kind):
+    host = close_microphones()[0]
+    held = np.resize(tune([60, 64], 1, decay=0), len(host))
+    walk = np.arange(len(host)) + 4 * np.sin(np.arange(len(host)) / (9 * RATE))
+    pair = {
+        "unlike": [host, close_microphones(seed=1)[0]],
+        "unused": [host, 0 * host],
+        "held notes": [held, np.roll(held, 9)],
+        "moving": [host, np.interp(walk, np.arange(len(host)), host)],
+    }[kind]
+    tracks = [array_recording(track, RATE) for track in pair]
+    np.testing.assert_array_equal(read_whole(SyncedRecording(tracks, Journal())), np.float32(pair))

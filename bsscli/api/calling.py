@@ -19,7 +19,9 @@ _ABOUT_FILES = {field.name for field in (*fields(Reporting), *fields(StemFiles))
 _ABOUT_FILES -= {"jobs", "ref_mic"}
 
 
-def array_request(settings: type, options: dict[str, Any], preset: str | None, *refused: str) -> Request:
+def array_request(
+    settings: type, options: dict[str, Any], preset: str | None, *refused: str
+) -> Request:
     """Options about files are refused, as are those named."""
     request = Request.parse(settings, options, preset)
     if misplaced := sorted({*_ABOUT_FILES, *refused} & request.flags.keys()):

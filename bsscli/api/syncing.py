@@ -34,7 +34,7 @@ def sync(
     rates = np.ravel(rate).tolist() * (1 if np.ndim(rate) else len(tracks))
     if len(tracks) < 2 or len(rates) != len(tracks):
         raise BssError(
-            f"expected two or more tracks with a rate for each, not {len(tracks)} with {len(rates)}."
+            f"expected two or more tracks and a rate for each, not {len(tracks)} and {len(rates)}."
         )
     named = zip(tracks, rates, (f"track {n + 1}" for n in range(len(tracks))), strict=True)
     journal = Journal()

@@ -24,8 +24,8 @@ class Run(NamedTuple):
         return not np.ptp(self.lags)
 
     def part(self, start: float, stop: float, delay: float = 0) -> "Run":
-        own = np.r_[start, self.own[(self.own > start) & (self.own < stop)], stop]
-        return Run(own, np.interp(own, self.own, self.lags) + delay)
+        own = np.array([start, *self.own[(self.own > start) & (self.own < stop)], stop])
+        return Run(own, np.interp(own, self.own, self.lags + delay))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from bsscli.clocks.sightings import ECHO, SPREAD, Sightings
 
 STRIDES = 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144  # between the sightings of a pair
 OVERSAMPLING = 4
+UNLIKE_BALANCE = 15.0  # dB
 KNOT_SPACING = 20.0  # seconds
 # How much a clock's pace may be expected to change from knot to knot.
 RESTLESS, CALM = 1e-5, 3e-7
@@ -29,7 +30,7 @@ class Pairs(NamedTuple):
     early: Indices
     late: Indices
     moves: Doubles  # of the lag
-    likeness: Doubles  # of the two room responses, from 0 to 1
+    likeness: Doubles  # of the two room responses and balances, from 0 to 1
 
 
 def pairs_of(seen: Sightings) -> Pairs:
@@ -47,6 +48,8 @@ def pairs_of(seen: Sightings) -> Pairs:
         vertex = peaks + (after - before) / (4 * top - 2 * (before + after) + 1e-20)
         shifts[part], likeness[part] = (vertex + size / 2) % size - size / 2, top
     moves = seen.lags[late] - seen.lags[early] + shifts / (OVERSAMPLING * RATE)
+    # Where there is no echo to tell talkers apart, the microphones that they are near to do.
+    likeness /= 1 + ((seen.balances[late] - seen.balances[early]) / UNLIKE_BALANCE) ** 2
     return Pairs(early, late, moves, likeness)
 
 
@@ -83,7 +86,8 @@ class Curve:
 
     def misfits(self, times: Doubles, pairs: Pairs) -> Doubles:
         lags = self.at_sightings(times)
-        return pairs.moves - (lags[pairs.late] - lags[pairs.early])
+        misfits: Doubles = pairs.moves - (lags[pairs.late] - lags[pairs.early])
+        return misfits
 
     def trust(self, times: Doubles, pairs: Pairs) -> Doubles:
         """Each pair's weight: Geman and McClure's, for those that look alike."""
@@ -172,7 +176,9 @@ def _simplest(curve: Curve, times: Doubles, pairs: Pairs) -> Curve:
     lags = curve.smooth(times)
     slope = float(np.polyfit(times, lags, 1)[0])
     trend, wobble = abs(slope) * np.ptp(times), np.ptp(lags - slope * times)
-    if trend < max(10 * curve.scatter, 3 * wobble, FINEST) and np.ptp(lags) < FIDGETING:
+    misfits = abs(replace(curve, slope=slope, bends=0 * curve.bends).misfits(times, pairs))
+    unrest = weighted_median(misfits, (misfits < FIDGETING) * pairs.likeness**4)
+    if trend < max(10 * unrest, 3 * wobble, FINEST) and np.ptp(lags) < FIDGETING:
         return Curve(0, 0 * curve.bends, curve.jumps, curve.scatter)
     for stiff, wander in (replace(curve, slope=slope, bends=0 * curve.bends), 0), (curve, CALM):
         for _ in range(3):

@@ -27,6 +27,7 @@ PIECE = 1 << 18
 @dataclass(frozen=True)
 class Guide:
     samples: NDArray[np.int8]
+    powers: Floats  # of the sound before whitening, for each hop
     duration: float  # of the track, in its own seconds
     clock: Clock
 
@@ -45,10 +46,16 @@ class Guide:
             yield np.zeros(STFT.window, np.float32)
 
         reader, pieces = Reader(narrowed()), [np.zeros(0, np.int8)]
+        powers = [np.zeros(0, np.float32)]
         while len(piece := reader.peek(PIECE + 2 * STFT.window)) > 2 * STFT.window:
-            pieces.append(_whitened(piece)[STFT.window : -STFT.window])
+            white, power = _whitened(piece)
+            pieces.append(white[STFT.window : -STFT.window])
+            powers.append(power[STFT.window // STFT.hop :][: PIECE // STFT.hop])
             reader.drop(PIECE)
-        return Guide(np.concatenate(pieces), length / rate, Clock.steady(length / rate))
+        duration = length / rate
+        return Guide(
+            np.concatenate(pieces), np.concatenate(powers), duration, Clock.steady(duration)
+        )
 
     def on(self, clock: Clock) -> "Guide":
         return replace(self, clock=clock)
@@ -59,6 +66,12 @@ class Guide:
         inside = self.samples[max(start, 0) : max(stop, 0)]
         out[max(-start, 0) :][: len(inside)] = inside
         return out
+
+    def level(self, time: float, width: float) -> float:
+        """In dB, around a time on the common clock."""
+        own = self.clock.own_times(np.arange(time - width / 2, time + width / 2, STFT.hop / RATE))
+        hops = (own[~np.isnan(own)] * (RATE / STFT.hop)).astype(np.intp)
+        return float(10 * np.log10(self.powers.take(hops, mode="clip").sum() + 1e-30))
 
     def at(self, times: Doubles) -> Floats:
         """Its values at rising times on the common clock."""
@@ -77,11 +90,13 @@ def _mixed_down(block: Floats) -> Floats:
     return np.ascontiguousarray(mono, np.float32)
 
 
-def _whitened(audio: Floats) -> NDArray[np.int8]:
+def _whitened(audio: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Also the power that each frame had."""
     spectra = STFT.by_frame(audio)
     sizes = abs(spectra[:, BAND])
     # The floor keeps the leakage and rounding noise around a pure tone from counting as sound.
     floor = 1e-4 * sizes.max(axis=1, keepdims=True) + np.float32(1e-20)
     white = np.zeros_like(spectra)
     white[:, BAND] = spectra[:, BAND] * (STEPS / (sizes + floor))
-    return np.rint(STFT.from_frames(white, len(audio))).clip(-127, 127).astype(np.int8)
+    samples = np.rint(STFT.from_frames(white, len(audio))).clip(-127, 127).astype(np.int8)
+    return samples, np.einsum("tf,tf->t", sizes, sizes)

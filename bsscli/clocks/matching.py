@@ -85,9 +85,13 @@ def _clock(anchor: Guide, track: Guide, seen: Sightings, curve: Curve) -> Clock:
     for place, runs in zip(curve.jumps, pairwise(whole), strict=True):
         cuts.append(max(cuts[-1], _moment_of_jump(anchor, track, seen.times, place, *runs)))
     parts = zip(whole, cuts, [*cuts[1:], track.duration], strict=True)
-    start, stop = np.clip(np.array([anchor.clock.start, anchor.clock.stop]) - steps[[0, -1]], *own[[0, -1]])
+    start, stop = np.clip(
+        np.array([anchor.clock.start, anchor.clock.stop]) - steps[[0, -1]], *own[[0, -1]]
+    )
     guessed = float(np.diff([start, *seen.times, stop]).max())
-    return Clock(tuple(run.part(start, stop) for run, start, stop in parts if start < stop), guessed)
+    return Clock(
+        tuple(run.part(start, stop) for run, start, stop in parts if start < stop), guessed
+    )
 
 
 def _response(anchor: Guide, track: Guide, run: Run, times: Doubles) -> Doubles:
@@ -107,7 +111,10 @@ def _moment_of_jump(
     response += _response(anchor, track, after, times[place : place + 5])
     # What the anchor lost, the track holds without a match.
     unmatched = round(max(before.lags[0] - after.lags[0], 0) * RATE)
-    start, stop = times[max(place - 3, 0)] - 1, min(times[place : place + 3][-1] + 1, track.duration)
+    start, stop = (
+        times[max(place - 3, 0)] - 1,
+        min(times[place : place + 3][-1] + 1, track.duration),
+    )
     last = round(stop * RATE) - unmatched
     first = min(max(round(start * RATE), last - round(LONGEST_DOUBT * RATE)), last - 1)
 

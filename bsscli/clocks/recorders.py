@@ -11,7 +11,9 @@ SHORTEST_DOUBTED = 4.0  # seconds: shorter twins give too little to overrule the
 SHARPER = 1.2  # what a clock of its own must gain for a twin to be moved
 
 
-def _recorders(guides: Sequence[Guide], shapes: Sequence[object], trusting: bool) -> list[list[int]]:
+def _recorders(
+    guides: Sequence[Guide], shapes: Sequence[object], trusting: bool
+) -> list[list[int]]:
     """Groups of tracks that were evidently recorded together."""
     groups: list[list[int]] = []
     for index, guide in enumerate(guides):

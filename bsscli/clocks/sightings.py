@@ -24,6 +24,7 @@ class Sightings(NamedTuple):
     times: Doubles  # in the track's own seconds
     lags: Doubles
     heights: Doubles
+    balances: Doubles  # dB by which the track is louder than the anchor
     echoes: Floats  # (sighting, lag): the correlation around each peak
 
     def only(self, chosen: Indices) -> "Sightings":
@@ -81,7 +82,9 @@ def probe(anchor: Guide, track: Guide, narrowing: int, slope: float, count: int)
     for first in np.arange(long.clock.start - width / RATE / 2, long.clock.stop, step / RATE):
         block = long.at(_ticks(first, size))
         spectrum = fft.rfft(block)[:bins]
-        power = max(power, float((abs(spectrum) ** 2).mean()) / max(np.count_nonzero(block), width))
+        power = max(
+            power, float((abs(spectrum) ** 2).mean()) / max(int(np.count_nonzero(block)), width)
+        )
         found = abs(fft.irfft(spectra * spectrum)[:, : step // narrowing])
         found = found[:, : found.shape[1] // 8 * 8].reshape(len(probes), 8, -1)
         peaks = found.argmax(axis=2)
@@ -92,7 +95,9 @@ def probe(anchor: Guide, track: Guide, narrowing: int, slope: float, count: int)
     here = np.broadcast_to(starts[:, None] + pace * width / RATE / 2, columns.shape).ravel()
     there = np.hstack(places)[rows, columns].ravel() + width / RATE / 2
     times, lags = (there, here - there) if swapped else (here, there - here)
-    seen = Sightings(times, lags, tall[rows, columns].ravel(), np.empty((len(times), 0), "f"))
+    seen = Sightings(
+        times, lags, tall[rows, columns].ravel(), 0 * times, np.empty((len(times), 0), "f")
+    )
     order = np.argsort(times)
     return seen.only(order[seen.heights[order] > CHANCE])
 
@@ -124,12 +129,15 @@ def follow(anchor: Guide, track: Guide, lags: Doubles, slopes: Doubles) -> Sight
         # The louder half counts, as the anchor may be silent under the other.
         values /= max(values[:NEAR].std(), values[-NEAR:].std(), values.std() / 2)
         sizes = abs(values[ECHO:-ECHO])
+        balance = track.level(time, CHUNK / RATE) - anchor.level(time + lag, CHUNK / RATE)
         for _ in range(3):
             if sizes[peak := int(sizes.argmax())] < CHANCE:
                 break
             echo = values[peak : peak + 2 * ECHO].copy()
-            found.append((time, lag + (1 + slope) * (peak - NEAR) / RATE, sizes[peak], echo))
+            found.append(
+                (time, lag + (1 + slope) * (peak - NEAR) / RATE, sizes[peak], balance, echo)
+            )
             sizes[max(peak - ECHO, 0) : peak + ECHO] = 0
-    times, peaks, heights = (np.array([row[n] for row in found], np.float64) for n in range(3))
-    echoes = np.array([row[3] for row in found], np.float32).reshape(-1, 2 * ECHO)
-    return Sightings(times, peaks, heights, echoes)
+    times, lags, heights, balances = np.reshape([row[:4] for row in found], (-1, 4)).T
+    echoes = np.array([row[4] for row in found], np.float32).reshape(-1, 2 * ECHO)
+    return Sightings(times, lags, heights, balances, echoes)

@@ -13,11 +13,19 @@ from bsscli.base.threads import in_parallel
 from bsscli.clocks.guide import Guide
 from bsscli.clocks.recorders import place
 from bsscli.clocks.resampling import extent, retimed
-from bsscli.inputs.recording import Recording, checked_blocks, sample_range, select_channels
+from bsscli.inputs.audio_file import AudioFile
+from bsscli.inputs.recording import (
+    FileRecording,
+    Recording,
+    checked_blocks,
+    sample_range,
+    select_channels,
+)
 from bsscli.settings.common import Excerpt
 
 MOST_TRACKS = 64
 WHOLE = Excerpt()
+WIDE = "PCM_32", "DOUBLE"
 MOST_LISTED = 3  # gaps in a notice
 LONGEST_GUESS = 300.0  # seconds for which a drift is extrapolated without a word
 
@@ -96,14 +104,30 @@ class SyncedRecording:
         if clock.guessed > LONGEST_GUESS:
             yield f"has {clock.guessed:.0f} s without shared sound, where its clock is a guess."
 
+    def _retimed(self, index: int, blocks: Iterator[Floats]) -> Iterator[Floats]:
+        return retimed(blocks, self.clocks[index], self.tracks[index].rate, self.rate, self._span)
+
     def track_blocks(self, index: int) -> Iterator[Floats]:
-        """All the channels of one track, in the type of its own blocks."""
-        track = self.tracks[index]
-        return retimed(track.blocks(), self.clocks[index], track.rate, self.rate, self._span)
+        """All the channels of one track."""
+        return self._retimed(index, self.tracks[index].blocks())
 
     def blocks(self) -> Iterator[Floats]:
         for parts in zip(*map(self.track_blocks, range(len(self.tracks))), strict=True):
             yield np.concatenate(parts)[np.array(self.numbers) - 1]
+
+
+class SyncedFiles(SyncedRecording):
+    tracks: Sequence[FileRecording]
+
+    @property
+    def files(self) -> list[AudioFile]:
+        return [track.files[0] for track in self.tracks]
+
+    def exact_blocks(self) -> Iterator[tuple[Floats, ...]]:
+        """A block of each track at a time, in double precision where its samples need that."""
+        types = [np.float64 if file.subtype in WIDE else np.float32 for file in self.files]
+        streams = (self._retimed(n, track.blocks(types[n])) for n, track in enumerate(self.tracks))
+        return zip(*streams, strict=True)
 
 
 def _guides(tracks: Sequence[Recording], excerpt: Excerpt) -> list[Guide]:

@@ -1,13 +1,16 @@
 """Where an output lies in its input, which decides the metadata that it inherits."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from bsscli.inputs.recording import FileRecording
 
+if TYPE_CHECKING:
+    from bsscli.inputs.synced import SyncedFiles
+
 
 class Placed(NamedTuple):
-    recording: FileRecording
+    recording: "FileRecording | SyncedFiles"
     channels: Sequence[int] | None = None  # the rows of its blocks that are kept. Default: all.
     start: float = 0.0  # seconds into the recording at which the output starts; may be negative
     speed: float = 1.0  # seconds of the recording, at its stated rate, in a second of the output

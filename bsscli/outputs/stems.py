@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from bsscli.inputs.recording import FileRecording
 from bsscli.outputs import log
@@ -14,6 +15,9 @@ from bsscli.outputs.writer import Encoding
 from bsscli.pipelines.stem_stream import StemStream
 from bsscli.settings.common import StemFiles
 from bsscli.settings.declaration import Values
+
+if TYPE_CHECKING:
+    from bsscli.inputs.synced import SyncedFiles
 
 SUBTYPES = {"16": "PCM_16", "24": "PCM_24", "32f": "FLOAT"}
 
@@ -36,13 +40,14 @@ def write_stems(
     stream: StemStream, layout: Layout, delivery: Delivery, model: Callable[[], bytes] = bytes
 ) -> Values:
     """Returns what --json says of them. `model` is asked once the stems are made."""
-    assert isinstance(stream.recording, FileRecording)
+    recording = cast("FileRecording | SyncedFiles", stream.recording)
+    start = 0 if isinstance(recording, FileRecording) else -recording.lead / recording.rate
     targets = layout.targets(stream.sources, stream.residual, stream.turns is not None)
     delivery.settle(targets, stream.preset)
     stems = [target.path for target in targets if target.sort is Sort.STEM]
     encoding = _encoding(stream, layout.files)
     sounds = [
-        Sound(path, encoding, Placed(stream.recording, output.channels))
+        Sound(path, encoding, Placed(recording, output.channels, start))
         for path, output in zip(stems, stream.outputs, strict=True)
     ]
     gain = delivery.audio(sounds, stream.blocks(), fit=True, order=stream.order)

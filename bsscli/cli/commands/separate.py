@@ -15,6 +15,7 @@ from bsscli.settings.request import Request
 from bsscli.settings.separate_settings import SeparateSettings
 
 if TYPE_CHECKING:
+    from bsscli.inputs.recording import Recording
     from bsscli.outputs.delivery import Delivery
 
 
@@ -35,7 +36,14 @@ def _work(request: Request, paths: list[str], layout: Layout, delivery: "Deliver
     from bsscli.outputs.stems import write_stems
     from bsscli.pipelines.separation import Separation
 
-    recording = delivery.open(paths, SeparateSettings(**request.given))
+    settings = SeparateSettings(**request.given)
+    if paths[1:]:
+        from bsscli.inputs.synced import SyncedFiles
+
+        tracks = [delivery.open([path]) for path in paths]
+        recording: Recording = SyncedFiles(tracks, delivery.journal, settings)
+    else:
+        recording = delivery.open(paths, settings)
     separation = Separation(recording, request, delivery.journal)
     return write_stems(separation, layout, delivery, separation.model)
 
