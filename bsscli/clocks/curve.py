@@ -92,7 +92,8 @@ class Curve:
     def trust(self, times: Doubles, pairs: Pairs) -> Doubles:
         """Each pair's weight: Geman and McClure's, for those that look alike."""
         tolerance = np.clip(5 * self.scatter, FINEST, COARSEST)
-        return pairs.likeness**4 / (1 + (self.misfits(times, pairs) / tolerance) ** 2) ** 2
+        off: Doubles = self.misfits(times, pairs) / tolerance
+        return pairs.likeness**4 / (1 + off**2) ** 2
 
 
 def _refitted(curve: Curve, times: Doubles, pairs: Pairs, stride: int, wander: float) -> Curve:
