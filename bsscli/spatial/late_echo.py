@@ -1,0 +1,177 @@
+"""Dereverberation by weighted prediction error (Nakatani, Yoshioka and others, 2010).
+
+In each bin, what the frames more than 50 ms ago predict of this frame is late echo. The fit is
+least squares, weighted by the inverse of the power that is left, so it learns from the decays.
+
+The filter sizes itself. Made orthogonal in order of age, each lag explains a share of the
+present, and chance alone would explain a known share. Each lag is shrunk by the ratio of the two,
+as James and Stein would, and the filter grows or ends where the evidence does.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from bsscli.base.arrays import Doubles, Floats, Matrices, Spectrogram
+from bsscli.base.sizes import fast_size
+from bsscli.base.threads import in_parallel
+from bsscli.dsp.channels import Channels, Moments
+from bsscli.dsp.levels import power_level
+from bsscli.dsp.stft import Stft
+
+WINDOW_SECONDS, HOP_SECONDS, DELAY = 0.036, 0.011, 5  # the delay is in frames
+BAND = 8  # bins that share one size and one shrinkage
+FIRST_TAPS, MOST_TAPS, MOST_LAGS, FRAMES_PER_TAP = 48, 96, 96, 6
+GROWTH = 1.5
+CONVERSATION_RANK = 6
+PASSES, PILOT_FRAMES = 4, 800  # all but the last pass learn from about so many frames
+CHANCE = 1.25  # a lag's share counts as nothing up to this multiple of what chance gives
+OWN_SHARE = 1e-2  # of even a dry voice can be predicted, as its vowels last
+POWER_FLOOR, LOADING, SILENT = 2e-2, 5e-5, 1e-12
+
+
+def echo_stft(rate: int) -> Stft:
+    window = fast_size(WINDOW_SECONDS * rate)
+    return Stft(window, min(max(round(HOP_SECONDS * rate), 1), window // 2))
+
+
+def power(values: Spectrogram) -> Floats:
+    squares: Floats = values.real**2 + values.imag**2
+    return squares
+
+
+def shrinkage(found: Doubles, doubt: float) -> Doubles:
+    """0 for what is within doubt, and soon 1 beyond it."""
+    return 1 - (doubt / np.maximum(found, doubt)) ** 2
+
+
+def planes(values: Spectrogram) -> Floats:
+    """(bin, channel, frame) to (bin, channel and part, frame), for real matrix products."""
+    return np.stack([values.real, values.imag], axis=2).reshape(len(values), -1, values.shape[2])
+
+
+def strongest_directions(band: Spectrogram, count: int) -> Spectrogram:
+    """Principal components at unit power. Close microphones differ too little for float32."""
+    exact = band.astype(np.complex128)
+    values, vectors = np.linalg.eigh(exact @ exact.conj().swapaxes(1, 2) / band.shape[2])
+    scales = np.sqrt(values[:, None, -count:] + 1e-9 * values[:, None, -1:] + SILENT)
+    rotation = (vectors[..., -count:] / scales).conj().swapaxes(1, 2)
+    components: Spectrogram = rotation.astype(np.complex64) @ band
+    return components
+
+
+def past_frames(rows: Floats) -> Floats:
+    """A view of (bin, row, frame) as (bin, lag, row, frame), youngest first."""
+    padded = np.pad(rows, ((0, 0), (0, 0), (DELAY + MOST_LAGS - 1, 0)))
+    return sliding_window_view(padded, rows.shape[2], axis=2)[:, :, MOST_LAGS - 1 :: -1].swapaxes(
+        1, 2
+    )
+
+
+def frame_weights(dry: Floats) -> Floats:
+    """The inverse of each frame's power, smoothed over its neighbours, as (bin, frame)."""
+    variance = np.einsum("fct,fct->ft", dry, dry)
+    edged = np.pad(variance, ((1, 1), (1, 1)), mode="edge")
+    across = edged[:-2] + 2 * edged[1:-1] + edged[2:]
+    variance = across[:, :-2] + 2 * across[:, 1:-1] + across[:, 2:]
+    weights: Floats = 1 / (variance + POWER_FLOOR * variance.mean(axis=1, keepdims=True) + SILENT)
+    return weights
+
+
+def weighted_products(past: Floats, present: Floats, weights: Floats) -> Matrices:
+    """sum_t weight z z^H in each bin, where z stacks the past on the present."""
+    bins, lags, rows, frames = past.shape
+    stacked = np.empty((lags * rows + present.shape[1], frames), np.float32)
+    products = np.empty((bins, len(stacked), len(stacked)), np.float32)
+    for f, root in enumerate(np.sqrt(weights)):
+        np.multiply(past[f], root, out=stacked[: lags * rows].reshape(lags, rows, frames))
+        np.multiply(present[f], root, out=stacked[lags * rows :])
+        np.matmul(stacked, stacked.T, out=products[f])  # NumPy does only one triangle of this
+    real, imaginary = products[:, ::2].astype(np.float64), products[:, 1::2]
+    return real[..., ::2] + imaginary[..., 1::2] + 1j * (imaginary[..., ::2] - real[..., 1::2])
+
+
+def shrunk_filters(
+    products: Matrices, lags: int, rank: int, frames: int
+) -> tuple[Matrices, Doubles]:
+    """Filters as (bin, channel, tap), and each lag's share as a multiple of chance."""
+    taps = lags * rank
+    among, cross = products[:, :taps, :taps], products[:, :taps, taps:]
+    loading = LOADING * np.einsum("fii->f", among).real / taps + SILENT
+    factor = np.linalg.cholesky(among + loading[:, None, None] * np.eye(taps))
+    explained = np.linalg.solve(factor, cross)
+    shares = (abs(explained) ** 2).sum(axis=2)
+    left = np.einsum("fii->f", products[:, taps:, taps:]).real - shares.sum(axis=1)
+    chance = np.maximum(left, SILENT)[:, None] / (frames - taps)
+    evidence = (shares / chance).reshape(-1, lags, rank).mean(axis=(0, 2))
+    explained *= np.repeat(shrinkage(evidence, CHANCE), rank)[:, None]
+    filters = np.linalg.solve(factor.conj().swapaxes(1, 2), explained).astype(np.complex128)
+    return filters.conj().swapaxes(1, 2), evidence
+
+
+def predicted(filters: Matrices, past: Floats) -> Floats:
+    """filters @ past in each bin, as planes."""
+    bins, channels, taps = filters.shape
+    real = np.empty((bins, channels, 2, taps, 2), np.float32)
+    real[:, :, 0, :, 0] = real[:, :, 1, :, 1] = filters.real
+    real[:, :, 1, :, 0], real[:, :, 0, :, 1] = filters.imag, -filters.imag
+    return np.stack(
+        [real[f].reshape(-1, 2 * taps) @ past[f].reshape(2 * taps, -1) for f in range(bins)]
+    )
+
+
+def supported_lags(evidence: Doubles) -> int:
+    """The length that gains most over chance, and room to find more."""
+    lags = int(np.argmax(np.r_[0, np.cumsum(evidence - CHANCE)]))
+    return lags and int(GROWTH * lags) + 1
+
+
+def band_echo(band: Spectrogram, rank: int) -> Spectrogram:
+    """The late echo in a few neighbouring bins, as (bin, channel, frame)."""
+    frames = band.shape[2]
+    present, past = planes(band), past_frames(planes(strongest_directions(band, rank)))
+    most = min(MOST_LAGS, MOST_TAPS // rank, frames // (FRAMES_PER_TAP * rank))
+    lags, echo = FIRST_TAPS // rank, np.zeros_like(present)
+    for step in range(PASSES):
+        if not (lags := min(lags, most)):
+            return np.zeros_like(band)
+        stride = 1 if step == PASSES - 1 else max(frames // PILOT_FRAMES, 1)
+        some = np.s_[..., step % stride :: stride]
+        weights = frame_weights(present - echo)[some]
+        products = weighted_products(past[:, :lags][some], present[some], weights)
+        filters, evidence = shrunk_filters(products, lags, rank, weights.shape[1])
+        echo = predicted(filters, past[:, :lags])
+        lags = supported_lags(evidence)
+    share = np.square(echo).sum() / (np.square(present).sum() + SILENT)
+    echo *= shrinkage(share, OWN_SHARE)
+    result: Spectrogram = echo[:, ::2] + 1j * echo[:, 1::2]
+    return result
+
+
+def late_echo(spectrogram: Spectrogram, rank: int, out: Spectrogram) -> None:
+    """Both are (channel, bin, frame) in `echo_stft`, and may be one array."""
+    rank = min(rank, len(spectrogram))
+    starts = range(0, spectrogram.shape[1] - 1, BAND)
+    bands = [*map(slice, starts, [*starts[1:], None])]
+
+    def work(start: int, stop: int) -> None:
+        for band in bands[start:stop]:
+            out[:, band] = band_echo(spectrogram[:, band].swapaxes(0, 1), rank).swapaxes(0, 1)
+
+    in_parallel(work, len(bands), 10 * spectrogram.size)
+
+
+def dereverberate(audio: Floats, rate: int, rank: int = CONVERSATION_RANK) -> Floats:
+    """(channel, sample) audio with only the direct sound and its first 50 ms, at the same level.
+
+    The echo is predicted from the `rank` strongest directions of each bin.
+    """
+    channels = Channels(Moments.of(np.array_split(audio, audio.size // 2**20 + 1, axis=1)))
+    if not channels.kept:
+        return audio.copy()
+    own, stft = channels.independent(audio), echo_stft(rate)
+    own /= (level := power_level(own))
+    spectrogram = stft.forward(own)
+    del own
+    late_echo(spectrogram, rank, spectrogram)
+    expansion = level * channels.expansion.astype(np.float32)
+    return audio - expansion @ stft.inverse(spectrogram, audio.shape[1])
