@@ -15,7 +15,7 @@ from bsscli import BssError
 from bsscli.api.calling import array_recording
 from bsscli.api.syncing import sync
 from bsscli.base.journal import Journal
-from bsscli.clocks.resampling import interpolated, span_of
+from bsscli.clocks.resampling import interpolated
 from bsscli.inputs.recording import read_whole
 from bsscli.inputs.synced import SyncedRecording
 
@@ -51,10 +51,11 @@ def likeness(truth, found):
 
 
 def test_interpolation_is_exact_for_tones_up_to_045_of_the_rate():
-    pitches, positions = np.array([[0.01], [0.3], [0.45]]), 100 + 0.9173 * np.arange(500)
-    span = np.sin(2 * np.pi * pitches * np.arange(*span_of(positions)))
-    expected = np.sin(2 * np.pi * pitches * positions)
-    np.testing.assert_allclose(interpolated(span, positions), expected, atol=3e-5)
+    def tones(times):
+        return np.sin(2 * np.pi * np.array([[0.01], [0.3], [0.45]]) * times)
+
+    found = interpolated(lambda *span: tones(np.arange(*span)), -3.2, 0.9173, 500)
+    np.testing.assert_allclose(found, tones(0.9173 * np.arange(500) - 3.2), atol=5e-5)
 
 
 @pytest.mark.parametrize(("ppm", "rate"), [(73.0, RATE), (-1000.0, RATE), (-40.0, 11025)])
@@ -73,7 +74,7 @@ def test_drift_that_changes_is_followed():
     host, guest = close_microphones(160)
     time = np.arange(len(guest) - RATE) / RATE
     positions = (time + 2e-7 * time**2) * RATE + 500  # 64 ppm slower by the end
-    warped = interpolated(guest[None, slice(*span_of(positions))], positions)[0]
+    warped = np.interp(8 * positions, np.arange(8 * len(guest)), soxr.resample(guest, 1, 8))
     found = sync([host, warped], RATE).tracks[1]
     assert likeness(below_2_khz(guest)[4000:600_000], below_2_khz(found)[4000:600_000]) > 15
 

@@ -4,6 +4,7 @@ So two guides correlate by their phases alone, and neither a loud talker nor a h
 the faint sound that two microphones share.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -11,9 +12,9 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from bsscli.base.arrays import Doubles, Floats
+from bsscli.base.arrays import Floats
 from bsscli.clocks.clock import Clock
-from bsscli.clocks.resampling import interpolated, span_of
+from bsscli.clocks.resampling import interpolated
 from bsscli.dsp.segments import Reader
 from bsscli.dsp.stft import Stft
 
@@ -22,6 +23,7 @@ STFT = Stft(256, 128)
 BAND = slice(4, 116)  # 60 to 1800 Hz
 STEPS = 400  # brings the whitened signal to about a quarter of the range of a byte
 PIECE = 1 << 18
+STRAIGHT = 3 * RATE  # samples over which a lag bends too little to matter
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,26 @@ class Guide:
         hops = (own[~np.isnan(own)] * (RATE / STFT.hop)).astype(np.intp)
         return float(10 * np.log10(self.powers.take(hops, mode="clip").sum() + 1e-30))
 
-    def at(self, times: Doubles) -> Floats:
-        """Its values at rising times on the common clock."""
-        positions, out = self.clock.own_times(times) * RATE, np.zeros(len(times), np.float32)
-        if (held := ~np.isnan(positions)).any():
-            positions = positions[held]
-            out[held] = interpolated(self.cut(*span_of(positions))[None], positions)[0]
+    def along(self, start: float, count: int, pace: float = 1) -> Floats:
+        """Its values from a time on the common clock on, `pace` samples of that clock apart."""
+        out, tick = np.zeros(count, np.float32), pace / RATE
+        for run in self.clock.runs:
+            common = run.common
+            first, stop = (
+                min(max(math.ceil((t - start) / tick), 0), count) for t in common[[0, -1]]
+            )
+            for at in range(first, stop, STRAIGHT):
+                size = min(STRAIGHT, stop - at)
+                ends = (
+                    np.interp([start + at * tick, start + (at + size - 1) * tick], common, run.own)
+                    * RATE
+                )
+                step = (ends[1] - ends[0]) / max(size - 1, 1)
+                out[at : at + size] = interpolated(self._row, ends[0], step, size)[0]
         return out
+
+    def _row(self, start: int, stop: int) -> Floats:
+        return self.cut(start, stop)[None]
 
 
 def _mixed_down(block: Floats) -> Floats:

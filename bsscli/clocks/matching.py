@@ -27,6 +27,7 @@ from bsscli.clocks.sightings import (
 SEARCHES = [(4, 0.0, 32), (4, 0.0, 128), (1, 0.0, 32)]
 SEARCHES += [(4, sign * slope, 16) for slope in (3.5e-4, 7e-4, 1e-3) for sign in (1, -1)]
 SLACK = 3e-4  # how far the true slope may be from a search's
+REACHES = 3936, 864  # about 1 s and 0.2 s, such that the transforms are quick
 TRAVEL = 0.02  # seconds of lag that are put down to the sound's travel, if nothing else differs
 LONGEST_DOUBT = 300.0  # seconds in which the moment of a jump is sought
 
@@ -47,10 +48,10 @@ def _followed(
     """Twice, since a chunk's correlation is only sharp once its slope is known."""
     times = chunk_times(track)
     slopes = np.full(len(times), slope)
-    for slack in SLACK, SLACK / 4:
+    for slack, reach in zip((SLACK, SLACK / 4), REACHES, strict=True):
         nearest = np.searchsorted((seen.times[1:] + seen.times[:-1]) / 2, times)
         lags = seen.lags[nearest] + slopes * (times - seen.times[nearest])
-        seen = follow(anchor, track, lags, slopes)
+        seen = follow(anchor, track, lags, slopes, reach)
         seen = seen.only(best_chain(seen, CHANCE, float(slopes.mean()), slack))
         shared = (times + lags > anchor.clock.start) & (times + lags < anchor.clock.stop)
         if not _convincing(seen, times[shared]):
@@ -119,9 +120,11 @@ def _moment_of_jump(
     first = min(max(round(start * RATE), last - round(LONGEST_DOUBT * RATE)), last - 1)
 
     def evidence(run: Run, first: int, last: int) -> Doubles:
-        own = np.arange(first - ECHO, last + ECHO) / RATE
-        size = fft.next_fast_len(len(own), real=True)
-        heard = fft.rfft(anchor.at(own + np.interp(own, *run)), size)
+        count = last - first + 2 * ECHO
+        own = np.array([first - ECHO, last + ECHO]) / RATE
+        start, stop = own + np.interp(own, *run)
+        size = fft.next_fast_len(count, real=True)
+        heard = fft.rfft(anchor.along(start, count, (stop - start) * RATE / count), size)
         expected = fft.irfft(heard * fft.rfft(response, size).conj(), size)[: last - first]
         return np.cumsum(expected * track.cut(first, last))
 

@@ -1,40 +1,40 @@
 """Read a track at the instants of another clock."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain, repeat
 
 import numpy as np
 
-from bsscli.base.arrays import Doubles, Floats
+from bsscli.base.arrays import Floats
 from bsscli.base.threads import in_parallel
 from bsscli.clocks.clock import Clock, Run
 from bsscli.dsp.segments import Reader
-from bsscli.kernels.interpolation import interpolate_rows
+from bsscli.kernels.interpolation import PHASES, TAPS, interpolate_rows
 
 # Errors stay 100 dB down to 0.45 of the rate, which is 20 kHz at 44.1.
-REACH, PHASES, KAISER = 32, 512, 10.0
-BLOCK = 1 << 16
+REACH, KAISER = TAPS // 2, 10.0
+BLOCK = 1 << 16  # the lag is taken to be straight within one
 
 
 @cache
 def _sinc_table() -> Floats:
     distance = np.arange(1 - REACH, REACH + 1) - np.arange(PHASES + 1)[:, None] / PHASES
     taper = np.i0(KAISER * np.sqrt(1 - (distance / REACH) ** 2)) / np.i0(KAISER)
-    table: Floats = (np.sinc(distance) * taper).astype(np.float32)
-    return table
+    taps = np.sinc(distance) * taper
+    return np.stack([taps[:-1], np.diff(taps, axis=0)], axis=1).astype(np.float32).ravel()
 
 
-def span_of(positions: Doubles) -> tuple[int, int]:
-    """The samples that `interpolated` needs for these rising positions."""
-    return int(np.floor(positions[0])) + 1 - REACH, int(np.floor(positions[-1])) + 2 + REACH
-
-
-def interpolated(span: Floats, positions: Doubles) -> Floats:
-    """Values between the samples of (channel, sample) audio, cut as `span_of` says."""
-    out = np.empty((len(span), len(positions)), np.float32)
-    arguments = np.ascontiguousarray(span, np.float32), positions - np.floor(positions[0])
-    in_parallel(interpolate_rows, len(positions), 4 * out.size, *arguments, _sinc_table(), out)
+def interpolated(
+    read: Callable[[int, int], Floats], first: float, step: float, count: int
+) -> Floats:
+    """Values `step` samples apart, in the (channel, sample) audio that `read` gives spans of."""
+    whole = math.floor(first)
+    span = read(whole + 1 - REACH, math.floor(first + step * (count - 1)) + 2 + REACH)
+    out = np.empty((len(span), count), np.float32)
+    arguments = np.ascontiguousarray(span, np.float32), float(first - whole), float(step)
+    in_parallel(interpolate_rows, count, 4 * out.size, *arguments, _sinc_table(), out)
     return out
 
 
@@ -79,8 +79,8 @@ def retimed(
                 shift = round(run.lags[0] * rate)
                 part = tape.read(start - shift, stop - shift)
             else:
-                instants = np.arange(start, stop, dtype=np.float64)
-                positions = np.interp(instants, run.common * rate, run.own * own_rate)
-                part = interpolated(tape.read(*span_of(positions)), positions)
+                ends = np.interp([start / rate, (stop - 1) / rate], run.common, run.own) * own_rate
+                step = (ends[1] - ends[0]) / max(stop - start - 1, 1)
+                part = interpolated(tape.read, ends[0], step, stop - start)
             block[:, start - first : stop - first] = part
         yield block

@@ -6,16 +6,19 @@ import numpy as np
 from scipy import fft
 
 from bsscli.base.arrays import Doubles, Floats, Indices
+from bsscli.base.parallel import each_in_parallel
 from bsscli.clocks.guide import RATE, Guide
 
 PROBE = 8000  # samples, at the rate of the search
 CHUNK = 2 * RATE
-NEAR = RATE  # how far from its expected place a chunk is looked for
 ECHO = 256  # samples to each side of a peak that show the room
 # Peaks are in standard deviations. Chance reaches about this in a few thousand trials.
 CHANCE, CONVINCING = 4.5, 10.0
 SPREAD = 0.06  # seconds by which lags may differ because talkers sit in different places
-LOOK_BACK = 1000
+RIVALS = 6  # places that are kept for each probe, since sounds may repeat
+LOOK_BACK = 1000  # sightings, for one to follow on from
+
+Peak = tuple[float, float, float, float, Floats]  # one row of Sightings
 
 
 class Sightings(NamedTuple):
@@ -54,8 +57,27 @@ def best_chain(seen: Sightings, chance: float, slope: float, slack: float) -> In
     return np.array(chain[::-1], np.intp)
 
 
-def _ticks(start: float, count: int, pace: float = 1) -> Doubles:
-    return start + np.arange(count) * (pace / RATE)
+def _peaks_in(guide: Guide, probes: list[Floats], narrowing: int) -> tuple[Doubles, Doubles]:
+    """The time and height of each probe's best match in every few seconds, as (probe, stretch)."""
+    width, size = len(probes[0]), narrowing << 15
+    bins, stretch = size // narrowing // 2 + 1, (size - width) // narrowing // 4
+    spectra = np.array([fft.rfft(row, size)[:bins].conj() for row in probes])
+    spectra /= np.linalg.norm(spectra, axis=1, keepdims=True) + np.float32(1e-20)
+    step = 4 * stretch * narrowing / RATE
+    firsts = np.arange(guide.clock.start - width / RATE / 2, guide.clock.stop, step)
+
+    def search(first: float) -> tuple[Doubles, Floats, float]:
+        block = guide.along(first, size)
+        spectrum = fft.rfft(block)[:bins]
+        found = abs(fft.irfft(spectra * spectrum)[:, : 4 * stretch]).reshape(len(probes), 4, -1)
+        places = first + (found.argmax(axis=2) + stretch * np.arange(4)) * narrowing / RATE
+        sounding = max(int(np.count_nonzero(block)), width)
+        return places, found.max(axis=2), float(np.mean(abs(spectrum) ** 2)) / sounding
+
+    places, heights, powers = zip(*each_in_parallel(search, firsts), strict=True)
+    return np.hstack(places), np.hstack(heights) * (bins - 1) / np.sqrt(
+        max(powers) * size / 2 + 1e-20
+    )
 
 
 def probe(anchor: Guide, track: Guide, narrowing: int, slope: float, count: int) -> Sightings:
@@ -69,31 +91,12 @@ def probe(anchor: Guide, track: Guide, narrowing: int, slope: float, count: int)
     pace = 1 + slope if swapped else 1 / (1 + slope)
     duration = short.clock.stop - short.clock.start
     width = min(PROBE * narrowing, int(duration * RATE / 2) // narrowing * narrowing + narrowing)
-    size = 8192 * 8 * narrowing
-    if (long.clock.stop - long.clock.start) * RATE < size / 4:
-        size //= 2
-    step, bins = size - width, size // narrowing // 2 + 1
-    count = min(count, int(2 * duration * RATE / width))
-    starts = short.clock.start + np.linspace(0, duration - width / RATE, max(count, 1))
-    probes = np.array([short.at(_ticks(start, width, pace)) for start in starts])
-    spectra = np.array([fft.rfft(row, size)[:bins].conj() for row in probes])
-    spectra /= np.linalg.norm(spectra, axis=1, keepdims=True) + np.float32(1e-20)
-    places, heights, power = [], [], 1e-20
-    for first in np.arange(long.clock.start - width / RATE / 2, long.clock.stop, step / RATE):
-        block = long.at(_ticks(first, size))
-        spectrum = fft.rfft(block)[:bins]
-        power = max(
-            power, float((abs(spectrum) ** 2).mean()) / max(int(np.count_nonzero(block)), width)
-        )
-        found = abs(fft.irfft(spectra * spectrum)[:, : step // narrowing])
-        found = found[:, : found.shape[1] // 8 * 8].reshape(len(probes), 8, -1)
-        peaks = found.argmax(axis=2)
-        places.append(first + (peaks + np.arange(8) * found.shape[2]) * narrowing / RATE)
-        heights.append(np.take_along_axis(found, peaks[..., None], axis=2)[..., 0])
-    tall = np.hstack(heights) * (bins - 1) / np.sqrt(power * size / 2)
-    rows, columns = np.arange(len(probes))[:, None], np.argsort(-tall, axis=1)[:, :6]
+    count = max(min(count, int(2 * duration * RATE / width)), 1)
+    starts = short.clock.start + np.linspace(0, duration - width / RATE, count)
+    places, tall = _peaks_in(long, [short.along(start, width, pace) for start in starts], narrowing)
+    rows, columns = np.arange(count)[:, None], np.argsort(-tall, axis=1)[:, :RIVALS]
     here = np.broadcast_to(starts[:, None] + pace * width / RATE / 2, columns.shape).ravel()
-    there = np.hstack(places)[rows, columns].ravel() + width / RATE / 2
+    there = places[rows, columns].ravel() + width / RATE / 2
     times, lags = (there, here - there) if swapped else (here, there - here)
     seen = Sightings(
         times, lags, tall[rows, columns].ravel(), 0 * times, np.empty((len(times), 0), "f")
@@ -112,32 +115,33 @@ def correlation(
 ) -> Floats:
     """Of the chunk around `time` with the anchor, for `reach` samples to each side of `lag`."""
     first, size = round(time * RATE) - CHUNK // 2, CHUNK + 2 * reach
-    heard = anchor.at(_ticks(time + lag - (1 + slope) * size / 2 / RATE, size, 1 + slope))
-    size = fft.next_fast_len(size + 1, real=True)
+    heard = anchor.along(time + lag - (1 + slope) * size / 2 / RATE, size, 1 + slope)
+    size = fft.next_fast_len(size, real=True)
     cross = fft.rfft(heard, size) * fft.rfft(track.cut(first, first + CHUNK), size).conj()
     values: Floats = fft.irfft(cross, size)[: 2 * reach + 1]
     return values
 
 
-def follow(anchor: Guide, track: Guide, lags: Doubles, slopes: Doubles) -> Sightings:
-    """The tallest peaks of every chunk, near the lag that is expected of it."""
-    found = []
-    for time, lag, slope in zip(chunk_times(track), lags, slopes, strict=True):
-        values = correlation(anchor, track, time, lag, slope, NEAR + ECHO)
-        if not values.any():
-            continue
-        # The louder half counts, as the anchor may be silent under the other.
-        values /= max(values[:NEAR].std(), values[-NEAR:].std(), values.std() / 2)
+def follow(anchor: Guide, track: Guide, lags: Doubles, slopes: Doubles, reach: int) -> Sightings:
+    """The tallest peaks of every chunk, within `reach` samples of its expected lag."""
+
+    def peaks(chunk: tuple[float, float, float]) -> list[Peak]:
+        time, lag, slope = chunk
+        values = correlation(anchor, track, time, lag, slope, reach + ECHO)
+        found: list[Peak] = []
+        # The louder side counts, as the anchor may be silent under the other.
+        power = max(float(part @ part) / len(part) for part in (values[:reach], values[-reach:]))
+        values /= np.sqrt(max(power, float(values @ values) / len(values) / 4, 1e-20))
         sizes = abs(values[ECHO:-ECHO])
-        balance = track.level(time, CHUNK / RATE) - anchor.level(time + lag, CHUNK / RATE)
-        for _ in range(3):
-            if sizes[peak := int(sizes.argmax())] < CHANCE:
-                break
-            echo = values[peak : peak + 2 * ECHO].copy()
-            found.append(
-                (time, lag + (1 + slope) * (peak - NEAR) / RATE, sizes[peak], balance, echo)
-            )
+        while len(found) < 3 and sizes[peak := int(sizes.argmax())] > CHANCE:
+            there = lag + (1 + slope) * (peak - reach) / RATE
+            balance = track.level(time, CHUNK / RATE) - anchor.level(time + there, CHUNK / RATE)
+            found.append((time, there, sizes[peak], balance, values[peak : peak + 2 * ECHO].copy()))
             sizes[max(peak - ECHO, 0) : peak + ECHO] = 0
+        return found
+
+    chunks = zip(chunk_times(track), lags, slopes, strict=True)
+    found = [peak for row in each_in_parallel(peaks, chunks) for peak in row]
     times, lags, heights, balances = np.reshape([row[:4] for row in found], (-1, 4)).T
     echoes = np.array([row[4] for row in found], np.float32).reshape(-1, 2 * ECHO)
     return Sightings(times, lags, heights, balances, echoes)

@@ -1,6 +1,7 @@
 """Several recordings as one, on the first one's clock. `sync`, `debleed` and `--join` share it."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from bsscli.base.arrays import Floats
 from bsscli.base.errors import BssError, naming
 from bsscli.base.journal import Journal
-from bsscli.base.threads import in_parallel
+from bsscli.base.parallel import each_in_parallel
 from bsscli.clocks.guide import Guide
 from bsscli.clocks.recorders import place
 from bsscli.clocks.resampling import extent, retimed
@@ -54,7 +55,7 @@ class SyncedRecording:
         self.rows = [slice(*pair) for pair in zip([0, *ends], ends, strict=False)]
         self.numbers = select_channels(ends[-1], excerpt.channels)
         start, stop = sample_range(excerpt, self.rate)
-        guides = _guides(tracks, excerpt)
+        guides = each_in_parallel(partial(_guide, excerpt), tracks)
         lengths = (round(guide.duration * self.rate) for guide in guides)
         shapes = [
             (track.rate, length if stop is None else min(length, stop))
@@ -130,21 +131,14 @@ class SyncedFiles(SyncedRecording):
         return zip(*streams, strict=True)
 
 
-def _guides(tracks: Sequence[Recording], excerpt: Excerpt) -> list[Guide]:
+def _guide(excerpt: Excerpt, track: Recording) -> Guide:
     # A bad sample outside an excerpt is no reason to refuse it.
     whole = not (excerpt.channels or excerpt.start or excerpt.duration)
-    guides: dict[int, Guide] = {}
-
-    def listen(start: int, stop: int) -> None:
-        for index, track in list(enumerate(tracks))[start:stop]:
-            with naming(track.name):
-                blocks = checked_blocks(track) if whole else track.blocks()
-                guides[index] = Guide.of(blocks, track.rate)
-                if not guides[index].duration:
-                    raise BssError("there is no audio.")
-
-    in_parallel(listen, len(tracks), size=1 << 30)
-    return [guides[index] for index in range(len(tracks))]
+    with naming(track.name):
+        guide = Guide.of(checked_blocks(track) if whole else track.blocks(), track.rate)
+        if not guide.duration:
+            raise BssError("there is no audio.")
+    return guide
 
 
 def _unrelated(lost: list[str], placed: list[str]) -> BssError:
