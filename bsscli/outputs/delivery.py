@@ -23,7 +23,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,9 +32,12 @@ from numpy.typing import NDArray
 
 from bsscli.base.errors import BssError
 from bsscli.base.journal import Journal
+from bsscli.inputs.audio_file import AudioFile
+from bsscli.inputs.formats.metadata import Metadata
 from bsscli.inputs.recording import FileRecording
 from bsscli.outputs import log
 from bsscli.outputs.claims import STDOUT, Claim, Sort, Target, check_claims
+from bsscli.outputs.headers import Shape, header_for
 from bsscli.outputs.identity import run_digest
 from bsscli.outputs.ownership import Ownership
 from bsscli.outputs.placing import Placed
@@ -82,13 +85,16 @@ class Delivery:
         self._written: dict[Path, Path] = {}
         self._preset: Callable[[], Values] = dict
         self._settled = ""
+        self._opened: list[AudioFile] = []
         self._ownership = Ownership(claim)
         self._check_clobber({self._ownership.run}, final=not self._ownership.record)
         self._check_targets()
 
     def open(self, paths: Sequence[str], excerpt: Excerpt | None = None) -> FileRecording:
         """It stays open as long as the job."""
-        return FileRecording(paths, excerpt or Excerpt(), self._stack)
+        recording = FileRecording(paths, excerpt or Excerpt(), self._stack)
+        self._opened += recording.files
+        return recording
 
     def settle(self, targets: Sequence[Target], preset: Callable[[], Values]) -> None:
         """For a set with a record, once the audio has told what its files and settings are."""
@@ -156,6 +162,23 @@ class Delivery:
         self._written[path] = self._temporary(path)
         self._written[path].write_bytes(content)
 
+    def _writer(
+        self, path: Path, target: Target, encoding: Encoding, placed: Placed | None
+    ) -> AbstractContextManager[Callable[[NDArray[Any]], None]]:
+        stamp, metadata = self._ownership.stamp(target), Metadata()
+        if placed:
+            stamp = stamp._replace(mic=placed.microphone())
+            metadata = placed.metadata(encoding.rate, encoding.length, encoding.bits)
+        shape = Shape(encoding.rate, encoding.channels)
+        header = header_for(encoding.container(metadata), metadata, stamp.text(), shape)
+        if lost := [*header.lost, *metadata.lost]:
+            self._tell(f"not kept in {encoding.format.replace('WAVEX', 'WAV')}: {'; '.join(lost)}.")
+        return writer(path, encoding, metadata, header.content)
+
+    def _tell(self, notice: str) -> None:
+        if notice not in self.journal.notices:
+            self.journal.notice(notice)
+
     def _encode(
         self, sounds: Sequence[Sound], blocks: Blocks, draft: bool
     ) -> tuple[list[Path], float]:
@@ -169,9 +192,9 @@ class Delivery:
                     floats = encoding._replace(format="WAV", subtype="FLOAT")
                     writers.append(stack.enter_context(writer(path, floats)))
                     continue
-                stamp = self._ownership.stamp(targets[name])
-                stamp = stamp._replace(mic=placed.microphone() if placed else "")
-                writers.append(stack.enter_context(writer(path, encoding, stamp)))
+                writers.append(
+                    stack.enter_context(self._writer(path, targets[name], encoding, placed))
+                )
             for block in blocks:
                 for write, part in zip(writers, block, strict=False):
                     peak = max(peak, float(part.max(initial=0)), -float(part.min(initial=0)))
@@ -214,6 +237,9 @@ class Delivery:
 
     def publish(self) -> list[Path]:
         """Returns the paths to print."""
+        for index, file in enumerate(self._opened):
+            for remark in file.remarks:
+                self._tell(f"{file.name}: " * (index > 0) + remark)
         paths = [t.path for t in self.targets if t.path in self._written or t.sort is Sort.RECORD]
         files = {path: self._written[path] for path in paths if path in self._written}
         if preset := self._ownership.preset:
@@ -234,8 +260,8 @@ class Delivery:
             self._ledger.published |= dict.fromkeys(map(_inode, files), self._claim.recordings[0])
         if piped:
             self._staging.current = Path("standard output")
-            with piped.open("rb") as file:
-                shutil.copyfileobj(file, sys.stdout.buffer)
+            with piped.open("rb") as result:
+                shutil.copyfileobj(result, sys.stdout.buffer)
             sys.stdout.buffer.flush()
         return [] if piped else paths
 

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from bsscli.base.errors import BssError
-from bsscli.inputs.audio_file import AudioFile, software_of
+from bsscli.inputs.audio_file import AudioFile
 from bsscli.inputs.pipes import describe, on_disk
 from bsscli.inputs.stamps import PIPED, Stamp, checksum
 from bsscli.outputs import log
@@ -96,7 +96,7 @@ class Ownership:
         return self._has_our_log() and edited > target.path.stat().st_mtime_ns
 
     def _audio_objection(self, target: Target) -> str | None:
-        if (stamp := Stamp.parse(software_of(target.path))) is None:
+        if (stamp := Stamp.read(target.path)) is None:
             return FOREIGN
         if not (
             self._same_input(stamp, target)
@@ -138,7 +138,7 @@ class Ownership:
         if sort not in AUDIO:  # it goes with the audio, which speaks for it
             alone = self.preset or self.objection(target)
             return set() if alone else self.made_by(self.claim.targets[0])
-        stamp = Stamp.parse(software_of(path))
+        stamp = Stamp.read(path)
         return {stamp.run} if stamp and stamp.run and stamp.crc == self._crc(path) else set()
 
     def is_done(self, run: str, targets: Sequence[Target]) -> bool:
@@ -173,7 +173,7 @@ class Ownership:
             return False
         text, looks = log.head(path), (_LOOKS[Sort.SIDECAR], _LOOKS[Sort.REPORT], r"\Z")
         found = any(re.match(look, text, re.MULTILINE) for look in looks)
-        return found or Stamp.parse(software_of(path)) is not None
+        return found or Stamp.read(path) is not None
 
     def new_record(self, settled: str, files: dict[Path, Path]) -> log.Record:
         """`files` holds where each one of the set is until it is published."""
