@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from bsscli import __version__
-from bsscli.cli.main import bss
 from bsscli.cli.options import DeclaredCommand
+from bsscli.cli.program import bss
 from bsscli.settings.declaration import declared, key
 from bsscli.settings.methods import METHODS
 from bsscli.settings.preset_files import FORMAT, MOST_BYTES, bundled, summary

@@ -118,3 +118,11 @@ def assert_falls(costs, slack=2e-6):
 def assert_sums(stems, mix):
     assert np.isfinite(stems).all()
     np.testing.assert_allclose(stems.sum(axis=0), mix, rtol=0, atol=1e-5 * abs(mix).max())
+
+
+def contents(folder):
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in Path(folder).rglob("*")
+        if path.is_file()
+    }

@@ -11,17 +11,9 @@ import numpy as np
 import pytest
 import soundfile
 import yaml
-from signals import BSS, assert_sums, read, room, save, stems_in
+from signals import BSS, assert_sums, contents, read, room, save, stems_in
 
 from bsscli.outputs.writer import Encoding, writer
-
-
-def contents(folder):
-    return {
-        str(path.relative_to(folder)): path.read_bytes()
-        for path in Path(folder).rglob("*")
-        if path.is_file()
-    }
 
 
 def test_files_and_streams(bss, mix):
@@ -117,58 +109,6 @@ def test_a_bad_file_does_not_stop_a_batch(bss, mix):
     ]
     assert Path("separated/other-02.wav").read_bytes() == Path("separated/mix-02.wav").read_bytes()
     assert Path("separated/other.preset.yaml").exists()
-
-
-def test_collisions_are_refused_before_any_work(bss, mix):
-    assert "both write" in bss("separate", "mix.wav", "other/mix.flac", status=2).err
-    assert not Path("separated").exists()
-
-
-def test_an_input_is_never_overwritten(bss, mix):
-    os.link("mix.wav", "1.wav")
-    assert (
-        "is an input"
-        in bss("separate", "mix.wav", "-o", ".", "--filename", "{index}.wav", status=1).err
-    )
-    np.testing.assert_array_equal(read("1.wav"), mix)
-
-
-@pytest.mark.parametrize("name", ["preset.yaml", "report.html"])
-def test_a_users_file_of_one_of_our_names_is_kept(bss, mix, name):
-    Path(name).write_text("seed: 1")
-    assert (
-        name
-        in bss(
-            "separate", "mix.wav", "-o", ".", "--filename", "{index}.wav", "--report", status=1
-        ).err
-    )
-    assert Path(name).read_text() == "seed: 1"
-
-
-def test_a_rerun_removes_only_our_stale_files(bss, mix):
-    bss("separate", "mix.wav", "-n", 3, "--report")
-    save("separated/mix/source4.wav", mix)
-    bss("separate", "mix.wav")
-    assert set(contents("separated/mix")) == {
-        "source1.wav",
-        "source2.wav",
-        "source4.wav",
-        "convergence.csv",
-        "preset.yaml",
-    }
-
-
-def test_no_clobber(bss, mix):
-    bss("separate", "mix.wav")
-    before = contents("separated")
-    assert "skipped" in bss("separate", "mix.wav", "--no-clobber").err
-    assert contents("separated") == before
-    Path("separated/mix/preset.yaml").unlink()
-    bss("separate", "mix.wav", "--no-clobber")
-    assert contents("separated") == before
-    Path("separated/mix/preset.yaml").unlink()
-    save("separated/mix/source1.wav", mix)
-    assert "--no-clobber" in bss("separate", "mix.wav", "--no-clobber", status=1).err
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -97,3 +97,16 @@ def test_help_imports_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "click" in loaded
     assert not {"numpy", "numba", "scipy", "soundfile", "matplotlib"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "channels: &a [" + "1," * 15000 + "1]\n" + "channels: *a\n" * 2500,
+        "seed: &a " + "0" * 30000 + "\nchannels: [" + "*a," * 10000 + "1]",
+    ],
+    ids=["list", "text"],
+)
+def test_aliases_cannot_make_a_preset_vast(bss, text):
+    Path("vast.yaml").write_text(text)
+    assert "aliases" in bss("separate", "mix.wav", "-p", "vast.yaml", status=2).err

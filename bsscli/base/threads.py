@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+from bsscli.base.machine import usable_cores
+
+CORES = usable_cores()
 
 # Waking a thread takes about as long as a kernel needs for this many values.
 VALUES_PER_THREAD = 100_000

@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bsscli.base.errors import BssError, naming
+from bsscli.base.machine import usable_memory
 from bsscli.base.threads import CORES, limited_threads
 from bsscli.cli.console import Console, announce_compiling, print_result, say
 from bsscli.inputs.pipes import describe, drop_captures, keep_captures
@@ -15,6 +16,8 @@ from bsscli.settings.common import Running
 
 if TYPE_CHECKING:
     from bsscli.outputs.delivery import Delivery, Ledger
+
+MEMORY_PER_JOB = 1 << 30  # the peak for eight channels at 48 kHz, however long
 
 Facts = dict[str, Any]  # what --json says of a job
 
@@ -63,7 +66,7 @@ def _outcomes(jobs: list[Job], running: Running) -> Iterator[tuple[Facts, int]]:
         return
     from tqdm import tqdm
 
-    workers = min(cores, len(jobs))
+    workers = max(min(cores, len(jobs), int(usable_memory() // MEMORY_PER_JOB)), 1)
     pool = ThreadPoolExecutor(workers)
     try:
         outcomes = pool.map(lambda job: _attempt(job, ledger, cores // workers, False), jobs)

@@ -1,73 +1,47 @@
-"""The `bss` program: its commands, its exit codes and how it ends."""
+"""How the `bss` process starts and ends. It imports nothing slow until it can be interrupted."""
 
 import gc
 import os
-import pkgutil
 import signal
 import sys
-from contextlib import suppress
-from importlib import import_module
-
-import click
-
-from bsscli import __version__
-from bsscli.base.errors import BssError
-from bsscli.cli import commands
-from bsscli.cli.console import say
-from bsscli.inputs.pipes import drop_captures, keep_captures
-from bsscli.outputs.staging import abandon_all
+from collections.abc import Callable
 
 INTERRUPTED = 130
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(__version__, prog_name="bss")
-def bss() -> None:
-    """Split recordings into their sources, with no training data, GPU or network."""
-
-
-for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-    for member in vars(import_module(module.name)).values():
-        if isinstance(member, click.Command):
-            bss.add_command(member)
-
-
 def run(arguments: list[str] | None = None) -> int:
     """Returns the exit status."""
-    try:
-        return int(bss.main(arguments, "bss", standalone_mode=False) or 0)
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        return error.exit_code
-    except click.UsageError as error:
-        hint = f" See '{error.ctx.command_path} --help'." if error.ctx else ""
-        say(f"error: {error.format_message().rstrip('.')}.{hint}".replace("?.", "?"))
-        return error.exit_code
-    except BssError as error:
-        say(f"error: {error}")
-        return error.exit_code
-    except OSError as error:
-        say(f"error: {error.filename or 'standard output'}: {error.strerror}.")
-        return BssError.exit_code
+    from bsscli.cli.program import dispatch
+
+    return dispatch(arguments)
 
 
-def _interrupt(*_: object) -> None:
+def _on_signals(clean_up: Callable[[], str]) -> None:
+    """`clean_up` returns anything more that there is to say."""
+
     # An exception would have to wait for the other threads, and the compiler can swallow it.
-    abandon_all()
-    with suppress(OSError):
-        kept = "".join(f" What was piped in is kept as {path}." for path in keep_captures(False))
-        os.write(2, os.fsencode("\n" * os.isatty(2) + f"bss: interrupted.{kept}\n"))
-    drop_captures()
-    os._exit(INTERRUPTED)
+    def interrupt(*_: object) -> None:
+        try:
+            os.write(2, os.fsencode("\n" * os.isatty(2) + f"bss: interrupted.{clean_up()}\n"))
+        finally:
+            os._exit(INTERRUPTED)
+
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, interrupt)
+    # A closed terminal, unless under nohup. Windows has no such signal.
+    if (hangup := getattr(signal, "SIGHUP", None)) and signal.getsignal(hangup) != signal.SIG_IGN:
+        signal.signal(hangup, interrupt)
 
 
 def main() -> None:
+    _on_signals(str)
     # Our own threads share out the work. BLAS's would compete, and make sums depend on --jobs.
     for library in "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM":
         os.environ[f"{library}_THREADS"] = "1"
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, _interrupt)
     gc.set_threshold(100_000)  # collecting during Numba's import costs a tenth of a second
+    from bsscli.cli.program import abandon
+
+    _on_signals(abandon)
     status = run()
     gc.freeze()  # and so does collecting on the way out
     sys.exit(status)

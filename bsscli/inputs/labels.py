@@ -1,21 +1,24 @@
 """Audacity's label files: start, end and text on a line, and any frequencies on the next."""
 
 import re
-from pathlib import Path
 
 from bsscli.base.errors import BssError
 from bsscli.base.text import decoded
+from bsscli.inputs.pipes import on_disk
 from bsscli.restoration.region import Region
 
 MOST_BYTES = 1 << 26
 _NUMBER = r"(-?(?:\d+\.\d*|\.\d+|\d+(?:,\d+)?+)(?:[eE][+-]?\d{1,2})?)"
 _PAIR = re.compile(rf"(\\)?[\s;,]*{_NUMBER}[\s;,]+{_NUMBER}(?:[\s;,]+(.*))?")
+# A label at one instant. A text that could be a mistyped end is not taken for one.
+_POINT = re.compile(rf"{_NUMBER}(?:\t([^\t\d#.,+-][^\t]*))?")
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?]|#{3,})[\t;,]")
 _CHANNEL = re.compile(r"\bchannel (\d{1,4})$", re.IGNORECASE)
 
 
 def _lines(path: str) -> list[str]:
     try:
-        with Path(path).open("rb") as file:
+        with on_disk(path).open("rb") as file:
             content = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise BssError(f"{path}: {error.strerror}.") from None
@@ -27,10 +30,13 @@ def _lines(path: str) -> list[str]:
 def read_labels(path: str, rate: int, channels: int) -> list[Region]:
     """A text that ends in "channel N" limits its label to that channel."""
     regions: list[Region] = []
-    for number, line in enumerate(map(str.strip, _lines(path)), 1):
-        if not line or line.startswith("#"):
+    for number, cells in enumerate(_lines(path), 1):
+        line = cells.strip()[:4096]
+        if not line or (line.startswith("#") and not _SPREADSHEET_ERROR.match(line)):
             continue
-        place, found = f"{path}, line {number}", _PAIR.fullmatch(line[:4096])
+        if (point := _POINT.fullmatch(line)) and not cells.startswith("\t"):
+            line = f"{point[1]}\t{line}" if point[2] or "," not in line else line
+        place, found = f"{path}, line {number}", _PAIR.fullmatch(line)
         if not found or (found[1] and not regions):
             raise BssError(
                 f"{place}: expected a start and an end in seconds, as Audacity exports them."
@@ -42,12 +48,12 @@ def read_labels(path: str, rate: int, channels: int) -> list[Region]:
                 raise BssError(f"{place}: {first:g} to {second:g} Hz is no band of this audio.")
             regions[-1] = regions[-1]._replace(band=band)
             continue
-        if not 0 <= first <= second < 1e9:
+        if not max(first, 0) <= second < 1e9:
             raise BssError(f"{place}: a label cannot run from {first:g} to {second:g} s.")
         channel = int(named[1]) - 1 if (named := _CHANNEL.search(found[4] or "")) else None
         if channel is not None and not 0 <= channel < channels:
             raise BssError(f"{place}: it names channel {channel + 1}, but there are {channels}.")
-        regions.append(Region(round(first * rate), round(second * rate), None, channel))
+        regions.append(Region(round(max(first, 0) * rate), round(second * rate), None, channel))
     return regions
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bsscli.base.arrays import Floats
 from bsscli.base.errors import BssError
 from bsscli.dsp.stft import Stft
+from bsscli.inputs.pipes import on_disk
 
 LARGEST = 1e30
 
@@ -46,7 +47,7 @@ class MagnitudeFile:
     def _mapped(self) -> NDArray[Any]:
         """Mapped anew for each read, so that what was read does not stay in memory."""
         try:
-            return np.lib.format.open_memmap(self.path, mode="r")
+            return np.lib.format.open_memmap(on_disk(self.path), mode="r")
         except OSError as error:
             raise BssError(f"{self.path}: {error.strerror}.") from None
         except (ValueError, EOFError):

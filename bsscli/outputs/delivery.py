@@ -22,7 +22,7 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,7 +37,7 @@ from bsscli.inputs.formats.metadata import Metadata
 from bsscli.inputs.recording import FileRecording
 from bsscli.outputs import log
 from bsscli.outputs.claims import STDOUT, Claim, Sort, Target, check_claims
-from bsscli.outputs.headers import Shape, header_for
+from bsscli.outputs.headers import Signal, header_for
 from bsscli.outputs.identity import run_digest
 from bsscli.outputs.ownership import Ownership
 from bsscli.outputs.placing import Placed
@@ -59,10 +59,11 @@ class Sound(NamedTuple):
     placed: Placed | None = None  # where its metadata comes from
 
 
-def _inode(path: str | Path) -> tuple[int, int] | None:
+def _inode(path: str | Path) -> Hashable | None:
+    """Some file systems on Windows number every file 0."""
     with suppress(OSError):
         found = Path(path).stat()
-        return found.st_dev, found.st_ino
+        return found.st_dev, found.st_ino or os.path.normcase(os.path.realpath(path))
     return None
 
 
@@ -72,7 +73,7 @@ class Ledger:
     def __init__(self, claims: Iterable[Claim]) -> None:
         names = {name for claim in claims for name in claim.inputs}
         self.inputs = {_inode(name) for name in names if name != "-"} - {None}
-        self.published: dict[tuple[int, int] | None, str] = {}  # with the input of each
+        self.published: dict[Hashable, str] = {}  # with the input of each
         self.orphans, self.lock = Orphans(), threading.Lock()
 
 
@@ -87,8 +88,8 @@ class Delivery:
         self._settled = ""
         self._opened: list[AudioFile] = []
         self._ownership = Ownership(claim)
-        self._check_clobber({self._ownership.run}, final=not self._ownership.record)
         self._check_targets()
+        self._check_clobber({self._ownership.run}, final=not self._ownership.record)
 
     def open(self, paths: Sequence[str], excerpt: Excerpt | None = None) -> FileRecording:
         """It stays open as long as the job."""
@@ -101,8 +102,8 @@ class Delivery:
         self.targets, self._preset = list(targets), preset
         check_claims([Claim(self._claim.settings, self._claim.recordings, targets)])
         self._settled = run_digest(self._claim, preset())
-        self._check_clobber({self._ownership.run, self._settled}, final=True)
         self._check_targets()
+        self._check_clobber({self._ownership.run, self._settled}, final=True)
 
     def _check_clobber(self, runs: set[str], final: bool) -> None:
         if not self._claim.settings.no_clobber:
@@ -169,8 +170,8 @@ class Delivery:
         if placed:
             stamp = stamp._replace(mic=placed.microphone())
             metadata = placed.metadata(encoding.rate, encoding.length, encoding.bits)
-        shape = Shape(encoding.rate, encoding.channels)
-        header = header_for(encoding.container(metadata), metadata, stamp.text(), shape)
+        signal = Signal(encoding.rate, encoding.channels)
+        header = header_for(encoding.container(metadata), metadata, stamp.text(), signal)
         if lost := [*header.lost, *metadata.lost]:
             self._tell(f"not kept in {encoding.format.replace('WAVEX', 'WAV')}: {'; '.join(lost)}.")
         return writer(path, encoding, metadata, header.content)

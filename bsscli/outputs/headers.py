@@ -33,7 +33,7 @@ class Header(NamedTuple):
     lost: list[str]
 
 
-class Shape(NamedTuple):
+class Signal(NamedTuple):
     rate: int
     channels: int
 
@@ -116,7 +116,7 @@ def _broadcast(metadata: Metadata, rate: int) -> list[tuple[bytes, bytes]]:
     return found + [(b"iXML", metadata.ixml)] * bool(metadata.ixml)
 
 
-def _wave_chunks(metadata: Metadata, stamp: str, shape: Shape) -> list[tuple[bytes, bytes]]:
+def _wave_chunks(metadata: Metadata, stamp: str, signal: Signal) -> list[tuple[bytes, bytes]]:
     info, others = b"", bool(metadata.cover or metadata.id3)
     for key, value in [("software", stamp), *_merged(metadata.tags)]:
         name = _INFO_NAMES.get(key) or (re.fullmatch("i[a-z]{3}", key) and key.upper().encode())
@@ -124,21 +124,21 @@ def _wave_chunks(metadata: Metadata, stamp: str, shape: Shape) -> list[tuple[byt
         others |= not name
     return [
         (b"LIST", b"INFO" + info),
-        *_broadcast(metadata, shape.rate),
-        *_wave_cues(metadata.cues, shape.rate),
+        *_broadcast(metadata, signal.rate),
+        *_wave_cues(metadata.cues, signal.rate),
         *metadata.verbatim,
         *[(b"id3 ", metadata.id3 or _id3(list(metadata.tags), metadata.cover))] * others,
     ]
 
 
-def _wave(metadata: Metadata, stamp: str, shape: Shape) -> Header:
-    found = _wave_chunks(metadata, stamp, shape)
+def _wave(metadata: Metadata, stamp: str, signal: Signal) -> Header:
+    found = _wave_chunks(metadata, stamp, signal)
     return Header(b"".join(chunks.RIFF.packed(*chunk) for chunk in found), [])
 
 
-def _rf64(metadata: Metadata, stamp: str, shape: Shape) -> Header:
+def _rf64(metadata: Metadata, stamp: str, signal: Signal) -> Header:
     """libsndfile does not skip the padding of an odd chunk here, so none may be odd."""
-    found = _wave_chunks(metadata, stamp, shape)
+    found = _wave_chunks(metadata, stamp, signal)
     even = (
         (name, body + (b"\n" if name == b"iXML" else b"\0") * (len(body) % 2))
         for name, body in found
@@ -173,30 +173,30 @@ def _apple_layout(name: bytes, metadata: Metadata, channels: int) -> list[tuple[
     return [(name, layout)] * (complete and has_layout(metadata, channels))
 
 
-def _w64(metadata: Metadata, stamp: str, shape: Shape) -> Header:
-    found = [(b"junk", stamp.encode()), *_broadcast(metadata._replace(ixml=b""), shape.rate)]
+def _w64(metadata: Metadata, stamp: str, signal: Signal) -> Header:
+    found = [(b"junk", stamp.encode()), *_broadcast(metadata._replace(ixml=b""), signal.rate)]
     lost = {"tags": metadata.tags, "cues": metadata.cues, "iXML": metadata.ixml}
     lost |= {"the cover": metadata.cover}
-    layout = ["the channel layout"] * has_layout(metadata, shape.channels)
+    layout = ["the channel layout"] * has_layout(metadata, signal.channels)
     content = b"".join(
         chunks.W64.packed(name, body + bytes(-len(body) % 8)) for name, body in found
     )
     return Header(content, [*filter(lost.get, lost), *layout, *_only_wav_holds(metadata)])
 
 
-def _aiff(metadata: Metadata, stamp: str, shape: Shape) -> Header:
+def _aiff(metadata: Metadata, stamp: str, signal: Signal) -> Header:
     single, markers = dict(_merged(metadata.tags)), []
-    for number, start, cue in _positions(metadata.cues[: (1 << 15) - 1], shape.rate):
+    for number, start, cue in _positions(metadata.cues[: (1 << 15) - 1], signal.rate):
         label = bytes_of(cue.label)[:255]
         markers.append(
             struct.pack(">HIB", number, start, len(label)) + label + bytes(~len(label) & 1)
         )
-    tags = [*metadata.tags, *_broadcast_tags(metadata, shape.rate)]
+    tags = [*metadata.tags, *_broadcast_tags(metadata, signal.rate)]
     id3 = metadata.id3 if metadata.id3 and metadata.timecode is None else _id3(tags, metadata.cover)
     found = [
         (b"APPL", b"m3ga" + stamp.encode()),  # where libsndfile looks for the software
         *((name, bytes_of(single[key])) for name, key in names.AIFF_TAGS.items() if key in single),
-        *_apple_layout(b"CHAN", metadata, shape.channels),
+        *_apple_layout(b"CHAN", metadata, signal.channels),
         *[(b"MARK", struct.pack(">H", len(markers)) + b"".join(markers))] * bool(markers),
         *[(b"ID3 ", id3)] * bool(tags or metadata.cover or metadata.id3),
     ]
@@ -204,11 +204,11 @@ def _aiff(metadata: Metadata, stamp: str, shape: Shape) -> Header:
     return Header(content, _lacking(metadata) + _cue_details(metadata.cues))
 
 
-def _caf(metadata: Metadata, stamp: str, shape: Shape) -> Header:
-    tags = _merged([("software", stamp), *metadata.tags, *_broadcast_tags(metadata, shape.rate)])
+def _caf(metadata: Metadata, stamp: str, signal: Signal) -> Header:
+    tags = _merged([("software", stamp), *metadata.tags, *_broadcast_tags(metadata, signal.rate)])
     texts = b"".join(_utf8(text) + b"\0" for tag in tags for text in tag)
     found = [(b"info", struct.pack(">I", len(tags)) + texts)]
-    found += _apple_layout(b"chan", metadata, shape.channels)
+    found += _apple_layout(b"chan", metadata, signal.channels)
     lost = [
         *_lacking(metadata),
         *["cues"] * bool(metadata.cues),
@@ -217,15 +217,15 @@ def _caf(metadata: Metadata, stamp: str, shape: Shape) -> Header:
     return Header(b"".join(chunks.CAF.packed(*chunk) for chunk in found), lost)
 
 
-def _flac(metadata: Metadata, stamp: str, shape: Shape) -> Header:
+def _flac(metadata: Metadata, stamp: str, signal: Signal) -> Header:
     def counted(content: bytes, order: str = "<") -> bytes:
         return struct.pack(order + "I", len(content)) + content
 
     tags = [("software", stamp)]
-    if has_layout(metadata, shape.channels):
+    if has_layout(metadata, signal.channels):
         tags.append((names.MASK_TAG, f"0x{speakers.as_mask(metadata.speakers or ()):04X}"))
     essential = len(tags)
-    tags += [*metadata.tags, *_broadcast_tags(metadata, shape.rate)]
+    tags += [*metadata.tags, *_broadcast_tags(metadata, signal.rate)]
     for number, cue in enumerate(metadata.cues):
         seconds, micro = divmod(round(cue.start * 10**6), 10**6)
         clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{micro // 1000:03}"
@@ -246,9 +246,9 @@ def _flac(metadata: Metadata, stamp: str, shape: Shape) -> Header:
     return Header(content, lost + ["the cover"] * (len(cover) >= FLAC_BLOCK))
 
 
-def header_for(container: str, metadata: Metadata, stamp: str, shape: Shape) -> Header:
+def header_for(container: str, metadata: Metadata, stamp: str, signal: Signal) -> Header:
     """The stamp comes first, so that it is found at once."""
     make = {"FLAC": _flac, "AIFF": _aiff, "CAF": _caf, "W64": _w64, "RF64": _rf64}.get(
         container, _wave
     )
-    return make(metadata, stamp, shape)
+    return make(metadata, stamp, signal)

@@ -8,9 +8,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from bsscli.base.errors import BssError
+from bsscli.inputs.labels import read_labels
 from bsscli.inputs.pipes import describe, is_pipe, on_disk
 from bsscli.inputs.stamps import PIPED
 from bsscli.outputs.claims import Claim
+from bsscli.settings.common import MOST_FILE_CHANNELS
 from bsscli.settings.declaration import Values, key
 
 
@@ -56,6 +58,10 @@ def run_digest(claim: Claim, values: Values) -> str:
     """Of the command, its settings and all that it reads, but of no path."""
     values = dict(values)
     for name, paths in claim.named_inputs.items():
-        values[key(name)] = content_digest(paths)
+        # Labels mean the same however an editor has saved them.
+        labels = name == "labels" and [
+            read_labels(path, 10**7, MOST_FILE_CHANNELS) for path in paths
+        ]
+        values[key(name)] = labels or content_digest(paths)
     recordings = content_digest([*claim.recordings, *claim.guides])
     return _digest([type(claim.settings).__name__, recordings, values])

@@ -1,5 +1,6 @@
 """The paths of one recording's results."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -32,6 +33,14 @@ def format_of(path: str | Path) -> str:
     if (suffix := PurePath(path).suffix.lower()) not in LOSSLESS:
         raise SettingsError(f"{path}: an output's name must end in one of {', '.join(LOSSLESS)}.")
     return LOSSLESS[suffix]
+
+
+def relative(path: Path, folder: str | Path) -> str:
+    """With forward slashes. No relative path leads to another drive on Windows."""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:
+        return path.absolute().as_posix()
 
 
 def check_format(files: StemFiles) -> None:

@@ -15,6 +15,7 @@ from bsscli.inputs.stamps import PIPED, Stamp, checksum
 from bsscli.outputs import log
 from bsscli.outputs.claims import Claim, Sort, Target
 from bsscli.outputs.identity import content_digest, path_digest, run_digest, version_of
+from bsscli.outputs.layout import relative
 from bsscli.settings.preset_files import recorded
 
 AUDIO = Sort.NAMED, Sort.AUDIO, Sort.STEM
@@ -46,7 +47,7 @@ class Ownership:
         self.claim = claim
         self.preset = next((t.path for t in claim.targets if t.sort is Sort.RECORD), None)
         self.run = run_digest(claim, recorded(claim.settings) | {"given": sorted(claim.given)})
-        self._checksums: dict[tuple[int, ...], str] = {}
+        self._checksums: dict[tuple[Path, tuple[int, ...]], str] = {}
         self.look_again()
 
     def look_again(self) -> None:
@@ -62,7 +63,7 @@ class Ownership:
         return Stamp(content_digest(inputs), path, "" if target.sort is Sort.STEM else self.run)
 
     def _crc(self, path: Path) -> str:
-        if (version := version_of(path)) not in self._checksums:
+        if (version := (path, version_of(path))) not in self._checksums:
             self._checksums[version] = checksum(path)[0]
         return self._checksums[version]
 
@@ -188,11 +189,3 @@ class Ownership:
             for path, staged in files.items()
         }
         return log.Record(name, stamp.input, stamp.path, self.run, settled, crcs)
-
-
-def relative(path: Path, folder: str | Path) -> str:
-    """With forward slashes. No relative path leads to another drive on Windows."""
-    try:
-        return Path(os.path.relpath(path, folder)).as_posix()
-    except ValueError:
-        return path.absolute().as_posix()

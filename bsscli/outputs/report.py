@@ -19,6 +19,7 @@ from bsscli.base.arrays import Floats
 from bsscli.base.journal import Journal
 from bsscli.inputs.recording import Recording
 from bsscli.outputs import figures
+from bsscli.outputs.layout import relative
 from bsscli.outputs.log import REPORT_START
 from bsscli.outputs.writer import read_back
 from bsscli.settings.declaration import Values
@@ -69,8 +70,11 @@ def _busiest(decibels: Floats, length: int, size: int) -> int:
 def _heading(shown: Shown, page: Path) -> str:
     if shown.link is None:
         return escape(shown.title)
-    address = quote(os.fsencode(os.path.relpath(shown.link, page.parent)))
-    return f'<a href="./{address}">{escape(shown.title)}</a>'
+    link = relative(shown.link, page.parent)
+    address = (
+        "./" + quote(os.fsencode(link)) if not Path(link).is_absolute() else Path(link).as_uri()
+    )
+    return f'<a href="{address}">{escape(shown.title)}</a>'
 
 
 def _players(recording: Recording, length: int, outputs: list[Shown], page: Path) -> list[str]:

@@ -15,7 +15,11 @@ MOST_FILE_CHANNELS = 1024
 @dataclass(frozen=True)
 class Running:
     jobs: int | None = setting(
-        None, Whole(1, 4096), "Processor cores to use. Default: all.", "-j", recorded=False
+        None,
+        Whole(1, 4096),
+        "Processor cores to use. Default: all, or a container's share.",
+        "-j",
+        recorded=False,
     )
     no_clobber: bool = setting(
         False,

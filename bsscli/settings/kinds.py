@@ -19,7 +19,7 @@ def suggestion(word: str, valid: Iterable[str]) -> str:
 
 def _number(text: str) -> float:
     # float() also takes "1_0" and "nan", which nobody means.
-    if not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text, re.IGNORECASE):
+    if not re.fullmatch(r"[+-]?(\d++\.?\d*|\.\d+)(e[+-]?\d+)?", text, re.IGNORECASE):
         raise ValueError(" Write decimals with a point." if re.fullmatch(r"\d+,\d+", text) else "")
     if not math.isfinite(float(text)):
         raise ValueError

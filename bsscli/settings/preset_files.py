@@ -1,6 +1,7 @@
 """Presets: YAML files whose keys are the long option names."""
 
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 import yaml
@@ -68,6 +69,16 @@ def _text(node: yaml.Node, label: str, separator: str = ",") -> str:
     return separator.join(item.value for item in items)
 
 
+def _check_expansion(document: yaml.MappingNode, path: Path) -> None:
+    """An alias stands for its whole value, so a short file could mean a vast one."""
+    size = 0
+    for node in chain.from_iterable(document.value):
+        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        size += sum(1 + len(item.value) for item in items)
+        if size > 2 * MOST_BYTES:
+            raise SettingsError(f"{path}: its aliases repeat too much. Write each value once.")
+
+
 def load(name: str, known: Mapping[str, Setting]) -> Values:
     path = locate(name)
     document = _document(path)
@@ -77,6 +88,7 @@ def load(name: str, known: Mapping[str, Setting]) -> Values:
         raise SettingsError(
             f"{path}: a preset is 'key: value' lines, with a space after the colon."
         )
+    _check_expansion(document, path)
     values: Values = {}
     for key_node, node in document.value:
         place = f"{path}, line {key_node.start_mark.line + 1}: "
