@@ -19,6 +19,10 @@ def test_points_and_a_start_before_zero():
     ]  # fmt: skip
 
 
+def test_quoted_cells():
+    assert spans('"1.5"\t"2"\t"a"\n"2,5","3"') == [(150, 200), (250, 300)]
+
+
 def test_comments():
     assert spans("# start\tend\n#1\t2\n###### notes\n3\t4") == [(300, 400)]
 

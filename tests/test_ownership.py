@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -181,14 +182,26 @@ def test_names_that_run_into_each_other(separate, mix, released):
     assert len(list(Path("separated").glob("*.wav"))) == 4
 
 
-def test_names_that_the_disk_takes_for_one(separate, mix, monkeypatch):
-    """A link stands in for a file system that ignores case, of which names give no sign."""
-    Path("separated/Take").mkdir(parents=True)
-    Path("separated/take").symlink_to("Take")
-    monkeypatch.setattr("bsscli.cli.batch.check_claims", lambda _: None)
-    inputs = save("Take.wav", mix), save("take.flac", mix[::-1], subtype="PCM_24")
-    assert "also a result of Take.wav" in separate(*inputs, "-j", 1, "--force", status=1).err
-    assert_sums(stems_in("separated/Take"), mix)
+@pytest.mark.parametrize("command", ["separate", "sync"])
+@pytest.mark.parametrize("names", [("Take.wav", "take.flac"), ("\xe9.wav", "e\u0301.wav")])
+def test_names_that_the_disk_takes_for_one(refused, monkeypatch, command, names):
+    def folded(path):
+        return unicodedata.normalize("NFC", str(path)).lower()
+
+    def exists_as_on_a_mac(path):
+        return os.path.lexists(path) or folded(path) in map(folded, Path.cwd().rglob("*"))
+
+    monkeypatch.setattr(Path, "exists", exists_as_on_a_mac)
+    assert "both write" in refused(command, *names, "--force", status=2)
+
+
+def test_a_disk_that_tells_case_apart_holds_both(separate, mix):
+    save("Take.wav", mix)
+    if Path("take.wav").exists():
+        pytest.skip("this disk ignores case")
+    separate("Take.wav", save("take.wav", mix))
+    assert sorted(os.listdir()) == ["Take.wav", "mix.wav", "separated", "take.wav"]  # noqa: PTH208
+    assert len(contents("separated")) == 2 * len(SET)
 
 
 @pytest.mark.parametrize(

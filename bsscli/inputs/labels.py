@@ -31,7 +31,7 @@ def read_labels(path: str, rate: int, channels: int) -> list[Region]:
     """A text that ends in "channel N" limits its label to that channel."""
     regions: list[Region] = []
     for number, cells in enumerate(_lines(path), 1):
-        line = cells.strip()[:4096]
+        line = cells.strip()[:4096].replace('"', "")  # a spreadsheet may quote every cell
         if not line or (line.startswith("#") and not _SPREADSHEET_ERROR.match(line)):
             continue
         if (point := _POINT.fullmatch(line)) and not cells.startswith("\t"):
@@ -39,7 +39,8 @@ def read_labels(path: str, rate: int, channels: int) -> list[Region]:
         place, found = f"{path}, line {number}", _PAIR.fullmatch(line)
         if not found or (found[1] and not regions):
             raise BssError(
-                f"{place}: expected a start and an end in seconds, as Audacity exports them."
+                f"{place}: expected a start and an end in seconds, as Audacity exports them, "
+                f"not {cells[:40]!r}."
             )
         first, second = (float(text.replace(",", ".")) for text in (found[2], found[3]))
         if found[1]:  # Audacity writes -1 for a frequency that was not set

@@ -54,10 +54,19 @@ def on_disk(path: str) -> Path:
     return _copies[path]
 
 
+def _named(copy: Path) -> Path:
+    """So that other programs take it for audio."""
+    with suppress(OSError):
+        with copy.open("rb") as file:
+            suffix = {b"RIFF": ".wav", b"fLaC": ".flac", b"OggS": ".ogg"}.get(file.read(4), "")
+        return copy.rename(copy.with_suffix(suffix))
+    return copy
+
+
 def keep_captures(only_live: bool) -> list[Path]:
     """Leave the copies for the user, and say where they are."""
     wanted = [path for path in _copies if path in _live or not only_live]
-    return [_copies.pop(path) for path in wanted if _copies[path].stat().st_size]
+    return [_named(_copies.pop(path)) for path in wanted if _copies[path].stat().st_size]
 
 
 @atexit.register

@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from bsscli.base.errors import BssError
 from bsscli.base.sizes import LONGEST_WINDOW, SHORTEST_WINDOW
 from bsscli.dsp.stft import Stft
+from bsscli.inputs.pipes import on_disk
 from bsscli.settings.methods import METHODS, Needs
 from bsscli.spatial.demixer import FilterBank, RoomFilters
 from bsscli.spectral.timbres import Knowledge, Timbres
@@ -45,22 +45,16 @@ class SavedModel:
     @staticmethod
     def read(path: str) -> "SavedModel":
         try:
-            with zipfile.ZipFile(path) as archive:
+            with zipfile.ZipFile(on_disk(path)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                     raise BssError(f"{path}: a model holds at most {MOST_BYTES >> 30} GiB.")
-            with np.load(path, allow_pickle=False) as arrays:
+            with np.load(on_disk(path), allow_pickle=False) as arrays:
                 return _decoded(dict(arrays), path)
-        except OSError as error:
+        except BssError:
+            raise
+        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
             raise BssError(f"{path}: {error.strerror}.") from None
-        except (
-            zipfile.BadZipFile,
-            KeyError,
-            TypeError,
-            ValueError,
-            EOFError,
-            zlib.error,
-            NotImplementedError,
-        ):
+        except Exception:  # zipfile, its codecs and NumPy each fail in ways of their own
             raise BssError(
                 f"{path}: damaged, or not a model. Make one with --save-model."
             ) from None
@@ -122,6 +116,7 @@ def _decoded(arrays: Arrays, path: str) -> SavedModel:
     _require(
         all(np.isfinite(values).all() for name, values in learnt.items() if name != "grouping")
     )
+    _require(rate > 0 and len(set(kept)) == len(kept))
     stft = _stft(window, hop)
     model: FilterBank | Knowledge = (
         _knowledge(learnt, len(order), stft)

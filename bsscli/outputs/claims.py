@@ -1,7 +1,10 @@
 """What a job will write, and from what. It is stated, and checked, before any work."""
 
 import os
+import tempfile
+import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -66,9 +69,8 @@ def named_targets(**paths: str | Path | None) -> list[Target]:
 
 
 def _check_streams(claims: list[Claim]) -> None:
-    readers = {(job, path) for job, claim in enumerate(claims) for path in claim.recordings}
-    others = [path for path in claims[0].inputs[len(claims[0].recordings) :] if path == "-"]
-    if claims[0].inputs.count("-") > 1 or sum(path == "-" for _, path in readers) + len(others) > 1:
+    shared = claims[0].inputs[len(claims[0].recordings) :]  # the same for every job
+    if [*shared, *(path for claim in claims for path in claim.recordings)].count("-") > 1:
         raise SettingsError("standard input ('-') can be read only once.")
     piped = [target for claim in claims for target in claim.targets if target.path == STDOUT]
     if not piped and getattr(claims[0].settings, "output", "") != "-":
@@ -84,20 +86,33 @@ def _check_streams(claims: list[Claim]) -> None:
         raise SettingsError("'--output -' would write audio to the terminal. Pipe it somewhere.")
 
 
+def _is_one_file(first: Path, second: Path) -> bool:
+    """Of names that differ at most in case or in how accents are composed. Only the disk knows."""
+    if first == second:
+        return True
+    folder = next(
+        each for each in Path(os.path.commonpath([first, second]), "_").parents if each.exists()
+    )
+    with suppress(OSError), tempfile.TemporaryDirectory(prefix=".bss-", dir=folder) as trial:
+        Path(trial, first.relative_to(folder)).mkdir(parents=True)
+        return Path(trial, second.relative_to(folder)).exists()
+    return False
+
+
 def check_claims(claims: list[Claim]) -> None:
     """What is wrong with a command line, whatever the files hold."""
     _check_streams(claims)
-    owners: dict[str, tuple[int, int, str]] = {}
-    for job, claim in enumerate(claims):
-        for index, (path, _, source) in enumerate(claim.targets):
-            own = job, index, source or claim.recordings[0]
-            first = owners.setdefault(os.path.normcase(os.path.realpath(path)), own)
-            if first != own and (first[0], first[2]) == (job, own[2]):
-                raise SettingsError(f"two of the outputs would be {path}. Rename one.")
-            if first != own:
+    writers: dict[str, list[tuple[Path, Claim, str]]] = {}
+    for claim in claims:
+        for path, _, source in claim.targets:
+            real, name = Path(os.path.realpath(path)), source or claim.recordings[0]
+            alike = writers.setdefault(unicodedata.normalize("NFD", str(real)).casefold(), [])
+            for _, other_claim, other in (each for each in alike if _is_one_file(each[0], real)):
+                if other_claim is claim and not source:
+                    raise SettingsError(f"two of the outputs would be {path}. Rename one.")
+                remedy = ", put {track} in --filename, or use --join if they are one recording"
+                remedy *= hasattr(claim.settings, "filename")
                 raise SettingsError(
-                    f"{first[2]} and {own[2]} would both write {path}. Rename one"
-                    + ", put {track} in --filename, or use --join if they are one recording"
-                    * hasattr(claim.settings, "filename")
-                    + "."
+                    f"{other} and {name} would both write {path}. Rename one{remedy}."
                 )
+            alike.append((real, claim, name))

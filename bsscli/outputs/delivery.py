@@ -73,7 +73,6 @@ class Ledger:
     def __init__(self, claims: Iterable[Claim]) -> None:
         names = {name for claim in claims for name in claim.inputs}
         self.inputs = {_inode(name) for name in names if name != "-"} - {None}
-        self.published: dict[Hashable, str] = {}  # with the input of each
         self.orphans, self.lock = Orphans(), threading.Lock()
 
 
@@ -128,8 +127,6 @@ class Delivery:
                 raise BssError(
                     f"{path} is an input, and would be overwritten. Choose another name."
                 )
-            if other := self._ledger.published.get(inode):
-                raise BssError(f"{path} is, on this disk, also a result of {other}. Rename one.")
             if inode and not path.is_file():
                 raise BssError(f"{path} exists and is not a plain file. Choose another name.")
             if (not running.force or running.no_clobber) and (
@@ -253,12 +250,10 @@ class Delivery:
         with self._ledger.lock:
             self._ownership.look_again()  # another run may have been quicker
             self._check_targets()
-            spared = self._ledger.inputs, self._ledger.published
             stale = [
-                p for p in self._ownership.stale(paths) if all(_inode(p) not in s for s in spared)
+                p for p in self._ownership.stale(paths) if _inode(p) not in self._ledger.inputs
             ]
             self._staging.publish([*filter(None, [preset]), *stale], files)
-            self._ledger.published |= dict.fromkeys(map(_inode, files), self._claim.recordings[0])
         if piped:
             self._staging.current = Path("standard output")
             with piped.open("rb") as result:

@@ -45,13 +45,16 @@ def content_digest(inputs: Sequence[str]) -> str:
     return _digest(digests)
 
 
-def path_digest(inputs: Sequence[str]) -> str:
+def located(path: str | Path) -> Path:
     """A link to a folder may come to lead elsewhere, so it is followed. An edit may replace a
     link to a file, as in git-annex, so that is not."""
+    return Path(os.path.realpath(Path(path).parent), Path(path).name)
+
+
+def path_digest(inputs: Sequence[str]) -> str:
     if any(map(is_pipe, inputs)):
         return PIPED
-    paths = (Path(os.path.realpath(Path(name).parent), Path(name).name) for name in inputs)
-    return _digest([os.path.normcase(path) for path in paths])
+    return _digest([os.path.normcase(located(name)) for name in inputs])
 
 
 def run_digest(claim: Claim, values: Values) -> str:

@@ -14,7 +14,7 @@ from bsscli.inputs.pipes import describe, on_disk
 from bsscli.inputs.stamps import PIPED, Stamp, checksum
 from bsscli.outputs import log
 from bsscli.outputs.claims import Claim, Sort, Target
-from bsscli.outputs.identity import content_digest, path_digest, run_digest, version_of
+from bsscli.outputs.identity import content_digest, located, path_digest, run_digest, version_of
 from bsscli.outputs.layout import relative
 from bsscli.settings.preset_files import recorded
 
@@ -25,7 +25,9 @@ _TIME = r"-?\d+(?:[.,]\d+)?"
 _LOOKS = {
     Sort.REPORT: re.escape(log.REPORT_START),
     Sort.LABELS: rf"{_TIME}\t{_TIME}(?:\t[^\t\r\n]*)?\r?$",
-    Sort.SIDECAR: rf"{log.LOG_START}$|SPEAKER .* source\d+ <NA> <NA>$|\S+\t\S+\tsource\d+$",
+    Sort.SIDECAR: "|".join(
+        [f"{log.LOG_START}$", r"SPEAKER .* source\d+ <NA> <NA>$", r"(\d+\.\d{3}\t){2}source\d+$"]
+    ),
 }
 
 
@@ -82,7 +84,7 @@ class Ownership:
         return {Path(os.path.normpath(Path(folder, n))): c for n, c in self.record.files.items()}
 
     def _listed_crc(self, path: Path) -> str | None:
-        return self.listed().get(Path(os.path.realpath(path.parent), path.name))
+        return self.listed().get(located(path))
 
     def _has_our_log(self) -> bool:
         sidecars = (t.path for t in self.claim.targets if t.sort is Sort.SIDECAR)
@@ -158,11 +160,11 @@ class Ownership:
         """Results of an earlier run that this one has no counterpart for."""
         if not self.preset:
             return
-        own = {Path(os.path.realpath(path.parent), path.name) for path in run_files}
+        own = {located(path) for path in run_files}
         for path, crc in self.listed().items():
             if path not in own and self._looks_ours(path) and crc == self._crc(path):
                 yield path
-        for row in () if self.record else self.claim.leftovers():
+        for row in self.claim.leftovers() if not self.record and self._has_our_log() else ():
             for target in takewhile(lambda target: target.path.is_file(), row):
                 if target.path not in run_files and not self.objection(target):
                     yield target.path
@@ -179,13 +181,10 @@ class Ownership:
     def new_record(self, settled: str, files: dict[Path, Path]) -> log.Record:
         """`files` holds where each one of the set is until it is published."""
         assert self.preset
-        stamp, first = self.stamp(Target(self.preset, Sort.RECORD)), self.claim.recordings[0]
-        name = (
-            describe(first) if stamp.path == PIPED else "/".join(Path(first).absolute().parts[-2:])
-        )
-        folder = os.path.realpath(self.preset.parent)
-        crcs = {
-            relative(Path(os.path.realpath(path.parent), path.name), folder): self._crc(staged)
-            for path, staged in files.items()
-        }
-        return log.Record(name, stamp.input, stamp.path, self.run, settled, crcs)
+        own, first = self.stamp(Target(self.preset, Sort.RECORD)), self.claim.recordings[0]
+        name = describe(first) if own.path == PIPED else "/".join(located(first).parts[-2:])
+        folder, crcs = located(self.preset).parent, {}
+        for path, staged in files.items():
+            sealed = Stamp.read(staged)  # which saves reading it all again
+            crcs[relative(located(path), folder)] = sealed.crc if sealed else self._crc(staged)
+        return log.Record(name, own.input, own.path, self.run, settled, crcs)
