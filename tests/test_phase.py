@@ -1,16 +1,18 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from signals import RATE, assert_falls, assert_sums, duet, snr, two_notes, voices
 
 from bsscli.base.journal import Journal
 from bsscli.dsp.stft import Stft
-from bsscli.phase.chain import recover, run_chain
+from bsscli.phase.chain import METHODS, recover, run_chain
 from bsscli.phase.consistency import local_weights
 from bsscli.phase.problem import Problem
 from bsscli.phase.repetition import onset_phasors
 from bsscli.phase.sinusoids import onsets, rotations
 from bsscli.phase.unwrapping import von_mises_moments
-from bsscli.settings.phase_settings import WITH_MIXTURE, PhaseSettings
+from bsscli.settings.phase_settings import WITH_MIXTURE, WITHOUT_MIXTURE, PhaseSettings
 
 STFT = Stft(1024, 256)
 SOURCES = 20 * voices()[..., :24000]
@@ -31,6 +33,41 @@ def test_stems_sum_and_costs_fall(method):
         assert costs[-1] < costs[0] / 2
     else:
         assert_falls(costs)
+
+
+# SNR in dB. The mixture halved scores 3.
+LEAST = {"wiener": 11, "anisotropic-wiener": 11, "consistent-wiener": 12, "pu-iter": 10}
+LEAST |= {"misi": 16, "griffin-lim": 8, "le-roux": 6, "auto": 19}
+
+
+def assert_separates(method):
+    """On the method's own result, since `recover` would turn zeros into Wiener's filter."""
+    task = problem(method, iterations=12 if method in WITHOUT_MIXTURE else None)
+    assert snr(SOURCES, task.resynthesise(run_chain(task))) > LEAST[method]
+
+
+def assert_unwraps():
+    """With no mixture, only the magnitudes of the resynthesised sound can be right."""
+    task = problem("unwrap", 10 * two_notes()[:, None])
+    assert snr(task.magnitudes, abs(task.consistent(run_chain(task)))) > 7
+
+
+CHECKS = {name: partial(assert_separates, name) for name in WITH_MIXTURE} | {
+    "unwrap": assert_unwraps
+}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_does_its_work(method):
+    CHECKS[method]()
+
+
+@pytest.mark.parametrize("share", [0, 1 / 2], ids=["zeros", "the mix halved"])
+@pytest.mark.parametrize("method", METHODS)
+def test_that_test_catches_a_method_that_does_not(method, share, monkeypatch):
+    monkeypatch.setitem(METHODS, method, lambda task, _: np.stack([share * task.mixture] * 2))
+    with pytest.raises(AssertionError):
+        CHECKS[method]()
 
 
 @pytest.mark.parametrize(

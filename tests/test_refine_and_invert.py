@@ -1,11 +1,14 @@
+import json
 from pathlib import Path
 
 import librosa
 import numpy as np
 import pytest
-from signals import RATE, assert_sums, duet, read, save, snr, stems_in, voices
+from signals import RATE, assert_sums, duet, read, save, snr, stems_in, tune, voices
 
-from bsscli.pipelines import rephasing
+from bsscli import BssError
+from bsscli.api.phase_recovery import invert, refine
+from bsscli.pipelines import inversion, rephasing
 
 FRAMES = "--window", 1024, "--hop", 256
 
@@ -77,10 +80,7 @@ def test_preset_repeats_a_chain(bss, sources):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (
-            lambda good: good[:, :257].repeat(2, axis=2)[..., :313],
-            "would fit --window 512 --hop 128",
-        ),
+        (lambda good: good[:, :257], "like a.npy"),
         (lambda good: good[0].T, "Transpose"),
         (lambda good: -good, "non-negative"),
         (lambda good: good * np.nan, "found nan"),
@@ -111,3 +111,110 @@ def test_invert(bss, chain, least):
     np.save("in.npy", target := magnitudes(duet()[0]))
     bss("invert", "in.npy", "--rate", RATE, "-o", "out.wav", "--phase", chain)
     assert snr(target, magnitudes(read("out.wav"))) > least
+
+
+def foreign(signals, rate=RATE, power=1, **options):
+    signals = librosa.resample(signals, orig_sr=RATE, target_sr=rate)
+    return abs(librosa.stft(signals, **{"n_fft": 1024} | options)) ** power
+
+
+# Cut in the middle of a word, so that the ends matter.
+SPEECH = voices()[:, 0, 9000:49000]
+WAYS = [
+    ({"hop_length": 160}, {"hop": 160}),
+    ({"rate": 22050}, {"rate": 22050, "hop": 256}),
+    ({"rate": 12000}, {"rate": 12000, "hop": 256}),
+    ({"window": "boxcar", "pad_mode": "reflect"}, {"window-shape": "boxcar", "padding": "reflect"}),
+    ({"center": False, "hop_length": 200}, {"padding": "none", "hop": 200}),
+    ({"win_length": 600, "window": "hamming"}, {"win-length": 600, "window-shape": "hamming"}),
+    ({"power": 2}, {"power": 2}),
+]
+
+
+@pytest.mark.parametrize(("way", "expected"), WAYS)
+def test_conventions_are_recognised(way, expected):
+    result = refine(SPEECH.sum(axis=0), foreign(SPEECH, **way), RATE)
+    assert expected.items() <= result.settings.items()
+    assert "the arrays match the mix with" in result.notices[0]
+    assert_sums(result.stems, SPEECH.sum(axis=0))
+    assert snr(SPEECH, result.stems) > 21  # Wiener's filter gives 13
+
+
+@pytest.mark.parametrize(("way", "stated"), WAYS)
+def test_invert_follows_a_stated_convention(way, stated):
+    target = foreign(duet()[0, :20000], **way)
+    hop = way.get("hop_length", way.get("win_length", 1024) // 4)
+    audio = invert(target, **{"rate": RATE} | stated | {"hop": hop}, iterations=40)
+    found, root = foreign(audio, **way | {"rate": RATE}), 1 / way.get("power", 1)
+    assert snr(target**root, found**root) > 15
+
+
+def test_resampled_arrays_serve_a_long_stereo_mix_and_repeat(bss, sources, monkeypatch):
+    monkeypatch.setattr(rephasing, "LEAST_WINDOWS", 10)
+    monkeypatch.setattr(rephasing, "PIECE_VALUES", 0)
+    np.save("a.npy", foreign(sources[0], 11025, center=False))
+    inputs = "mix.wav", "a.npy", save("b.wav", sources[1])
+    bss("refine", *inputs)
+    assert_sums(stems := stems_in("separated/mix"), sources.sum(axis=0))
+    assert snr(sources, stems) > 19
+    bss("refine", *inputs, "-p", "separated/mix/preset.yaml", "-o", "again")
+    np.testing.assert_array_equal(stems_in("again/mix"), stems)
+
+
+def test_a_wrong_flag_is_refused_with_a_hint_that_works(bss, sources):
+    for name, image in zip("ab", sources, strict=True):
+        np.save(f"{name}.npy", foreign(image, 8000))
+    inputs = "refine", "mix.wav", "a.npy", "b.npy"
+    refusal = bss(*inputs, "--window", 1024, "--hop", 512, status=1).err  # it has just that shape
+    printed = bss(*inputs, *refusal.split("but does with")[1].strip(".\n").split(), "--json")
+    assert json.loads(printed.out)["results"][0]["settings"]["rate"] == 8000
+    assert snr(sources, stems_in("separated/mix")) > 12  # they lack the top octave
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        (lambda: foreign(SPEECH[:, ::-1].copy()), "match the mix"),
+        (lambda: foreign(SPEECH[:, :35000]), "the same 2.50 s"),
+        (lambda: foreign(SPEECH, 13700), "--rate"),
+        (lambda: foreign(SPEECH)[:, :-1], "cut off"),
+        (lambda: foreign(SPEECH).swapaxes(1, 2), "Transpose"),
+        (lambda: foreign(SPEECH, hop_length=768), "could not be inverted"),
+    ],
+)
+def test_arrays_that_do_not_match_are_refused(arrays, cause):
+    with pytest.raises(BssError, match=cause):
+        refine(SPEECH.sum(axis=0), arrays(), RATE)
+
+
+def test_an_unusual_rate_can_be_stated():
+    assert (
+        snr(SPEECH, refine(SPEECH.sum(0), foreign(SPEECH, 13700), RATE, array_rate=13700).stems)
+        > 21
+    )
+
+
+@pytest.mark.parametrize("spread", [0.3, 0.7])
+def test_rough_arrays_keep_the_usual_convention(spread):
+    true = foreign(SPEECH)
+    rough = (true + np.roll(true, 1, 2)) * np.random.default_rng(0).lognormal(0, spread, true.shape)
+    settings = refine(SPEECH.sum(axis=0), rough, RATE, phase="wiener").settings
+    assert [settings[key] for key in ("window-shape", "win-length", "power")] == ["hann", 1024, 1]
+
+
+def test_python_gives_what_the_commands_write(bss, sources):
+    bss("refine", "mix.wav", "a.npy", save("b.wav", sources[1]))
+    result = refine(sources.sum(axis=0), [np.load("a.npy"), sources[1]], RATE)
+    np.testing.assert_array_equal(result.stems, stems_in("separated/mix"))
+    bss("invert", "a.npy", "--rate", RATE, "--iterations", 3, "-o", "a.wav")
+    np.testing.assert_array_equal(invert(np.load("a.npy"), RATE, iterations=3), read("a.wav"))
+    with pytest.raises(BssError, match="all estimates are audio"):
+        refine(sources.sum(axis=0), sources, RATE, padding="none")
+
+
+def test_inverted_pieces_join_without_a_dip(monkeypatch):
+    monkeypatch.setattr(inversion, "LEAST_WINDOWS", 12)
+    monkeypatch.setattr(inversion, "PIECE_VALUES", 0)
+    target = magnitudes(tune([57], 5, decay=0))
+    errors = ((magnitudes(invert(target, RATE)) - target) ** 2).sum(axis=0)
+    assert (errors / (target**2).sum(axis=0))[4:-4].max() < 0.02

@@ -3,19 +3,17 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import chain, repeat
 
 import numpy as np
 
 from bsscli.base.arrays import Floats
 from bsscli.base.threads import in_parallel
 from bsscli.clocks.clock import Clock, Run
-from bsscli.dsp.segments import Reader
+from bsscli.dsp.tape import BLOCK, Tape
 from bsscli.kernels.interpolation import PHASES, TAPS, interpolate_rows
 
 # Errors stay 100 dB down to 0.45 of the rate, which is 20 kHz at 44.1.
 REACH, KAISER = TAPS // 2, 10.0
-BLOCK = 1 << 16  # the lag is taken to be straight within one
 
 
 @cache
@@ -38,22 +36,6 @@ def interpolated(
     return out
 
 
-class _Tape:
-    """A stream with silence before and after it, which only moves forwards."""
-
-    def __init__(self, blocks: Iterator[Floats]) -> None:
-        first = next(blocks)
-        self.silence = np.zeros((len(first), BLOCK), first.dtype)
-        self._reader = Reader(chain([self.silence, first], blocks, repeat(self.silence)))
-        self._reader.position = -BLOCK
-
-    def read(self, start: int, stop: int) -> Floats:
-        # A run's first samples may need a few of those that ended the run before it.
-        while (behind := start - 4 * REACH - self._reader.position) > 0:
-            self._reader.drop(self._reader.peek(min(behind, BLOCK)).shape[1])
-        return self._reader.peek(stop - self._reader.position)[:, start - self._reader.position :]
-
-
 def extent(run: Run, own_rate: int, rate: int) -> tuple[int, int]:
     """A run's first sample and its end, on the common clock."""
     if run.steady and own_rate == rate:
@@ -67,7 +49,7 @@ def retimed(
     blocks: Iterator[Floats], clock: Clock, own_rate: int, rate: int, span: range
 ) -> Iterator[Floats]:
     """A span of the common clock's samples, in blocks. Steady runs are copied bit for bit."""
-    tape = _Tape(blocks)
+    tape = Tape(blocks)
     extents = [extent(run, own_rate, rate) for run in clock.runs]
     for first in span[::BLOCK]:
         block = np.zeros_like(tape.silence[:, : span.stop - first])
@@ -80,6 +62,7 @@ def retimed(
                 part = tape.read(start - shift, stop - shift)
             else:
                 ends = np.interp([start / rate, (stop - 1) / rate], run.common, run.own) * own_rate
+                # Within one block the lag is as good as straight.
                 step = (ends[1] - ends[0]) / max(stop - start - 1, 1)
                 part = interpolated(tape.read, ends[0], step, stop - start)
             block[:, start - first : stop - first] = part

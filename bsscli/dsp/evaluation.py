@@ -4,12 +4,14 @@ Every figure is a ratio of projection energies, and those follow from correlatio
 projected signal is ever formed.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bsscli.base.arrays import Doubles, Floats, Indices
+from bsscli.dsp.segments import Reader
 
 TAPS = 512
 FFT_SIZE = 8192
@@ -27,23 +29,40 @@ class Scores(NamedTuple):
     si_sdr: Doubles
 
 
-def correlate(references: Floats, signals: Floats) -> Doubles:
-    """sum_t reference(t) signal(t + lag), as (reference, signal, lag) for lags below TAPS."""
-    step = FFT_SIZE - TAPS
-    span = step * BLOCKS_AT_ONCE
-    cross = np.zeros((FFT_SIZE // 2 + 1, len(references), len(signals)), np.complex128)
+class Sums(NamedTuple):
+    """All that the scores need of some signals, of which the first are the references."""
 
-    def spectra(audio: Floats, start: int, size: int) -> Doubles:
-        part = audio[:, start : start + span + TAPS].astype(np.float64)
-        blocks = min(BLOCKS_AT_ONCE, -(-part.shape[1] // step))
-        part = np.pad(part, ((0, 0), (0, blocks * step + TAPS - part.shape[1])))
-        return sliding_window_view(part, size, axis=1)[:, : blocks * step : step]
+    correlations: Doubles  # sum_t reference(t) signal(t + lag), as (reference, signal, lag)
+    energies: Doubles
 
-    for start in range(0, references.shape[1], span):
-        early = np.fft.rfft(spectra(references, start, step), FFT_SIZE)
-        late = np.fft.rfft(spectra(signals, start, FFT_SIZE))
-        cross += early.conj().transpose(2, 0, 1) @ late.transpose(2, 1, 0)
-    return np.fft.irfft(cross, axis=0)[:TAPS].transpose(1, 2, 0)
+    @staticmethod
+    def of(blocks: Iterable[Floats], references: int) -> "Sums":
+        """From (signal, sample) blocks."""
+        step, reader = FFT_SIZE - TAPS, Reader(blocks)
+        span, cross, energies = step * BLOCKS_AT_ONCE, np.zeros(1, np.complex128), np.zeros(1)
+        while (part := reader.peek(span + TAPS).astype(np.float64)).size:
+            energies = energies + np.einsum("st,st->s", part[:, :span], part[:, :span])
+            count = min(BLOCKS_AT_ONCE, -(-part.shape[1] // step))
+            part = np.pad(part, ((0, 0), (0, count * step + TAPS - part.shape[1])))
+            frames = sliding_window_view(part, FFT_SIZE, axis=1)[:, ::step]
+            early, late = np.fft.rfft(frames[:references, :, :step], FFT_SIZE), np.fft.rfft(frames)
+            cross = cross + early.conj().transpose(2, 0, 1) @ late.transpose(2, 1, 0)
+            reader.drop(span)
+        return Sums(np.fft.irfft(cross, axis=0)[:TAPS].transpose(1, 2, 0), energies)
+
+    def scores(self) -> Scores:
+        """Of every other signal against every reference. No reference may be silent."""
+        count, correlations = len(self.correlations), self.correlations
+        gram, products = gram_matrix(correlations[:, :count]), correlations[:, count:]
+        energy, explained = self.energies[count:], projected_energy(gram, products)
+        own = np.array([projected_energy(gram[n, :, n], products[n : n + 1]) for n in range(count)])
+        scaled = products[..., 0] ** 2 / self.energies[:count, None]
+        return Scores(
+            sdr=ratio_db(own, energy),
+            sir=ratio_db(own, explained),
+            sar=np.broadcast_to(ratio_db(explained, energy), own.shape),
+            si_sdr=ratio_db(scaled, energy),
+        )
 
 
 def gram_matrix(correlations: Doubles) -> Doubles:
@@ -64,47 +83,41 @@ def projected_energy(gram: Doubles, products: Doubles) -> Doubles:
 
 def ratio_db(part: Doubles, whole: Doubles) -> Doubles:
     """A part's energy against that of the rest of the whole."""
-    least = RESOLUTION * whole
+    least = RESOLUTION * whole + np.finfo(np.float64).tiny
     ratio: Doubles = 10 * np.log10(np.maximum(part, least) / np.maximum(whole - part, least))
     return ratio
 
 
 def score(references: Floats, estimates: Floats) -> Scores:
-    """Score every estimate against every reference. Both are (signal, sample); none is silent."""
-    count = len(references)
-    correlations = correlate(references, np.concatenate([references, estimates]))
-    gram, products = gram_matrix(correlations[:, :count]), correlations[:, count:]
-    energy = np.einsum("et,et->e", estimates, estimates, dtype=np.float64)
-    explained = projected_energy(gram, products)
-    target = np.array([projected_energy(gram[n, :, n], products[n : n + 1]) for n in range(count)])
-    scaled = products[..., 0] ** 2 / correlations[..., 0].diagonal()[:, None]
-    return Scores(
-        sdr=ratio_db(target, energy),
-        sir=ratio_db(target, explained),
-        sar=np.broadcast_to(ratio_db(explained, energy), target.shape),
-        si_sdr=ratio_db(scaled, energy),
-    )
+    """Both are (signal, sample)."""
+    return Sums.of([np.concatenate([references, estimates])], len(references)).scores()
 
 
-def best_pairing(sir: Doubles) -> Indices:
-    """The estimate for each reference that gives the highest mean SIR."""
-    pairing: Indices = sir.argmax(axis=1)
-    if len(set(pairing)) < len(pairing):
+def best_pairing(merits: Doubles) -> tuple[Indices, Indices]:
+    """The references, in order, and the estimates that give the highest sum."""
+    rows, columns = np.arange(len(merits)), merits.argmax(axis=1)
+    if len(set(columns)) < len(columns):
         # This import takes longer than scoring a clip, and only contested pairings need it.
         from scipy.optimize import linear_sum_assignment
 
-        pairing = linear_sum_assignment(sir, maximize=True)[1]
-    return pairing
+        rows, columns = linear_sum_assignment(merits, maximize=True)
+    return rows, columns
+
+
+def paired(scores: Scores, candidates: Indices, with_mix: bool) -> dict[str, Doubles]:
+    """Each pair's `reference`, `estimate` and scores. The mix is the last of the estimates."""
+    # Given a choice, SIR would take a clean scrap of a source over the whole of it.
+    merits = scores.sir if len(candidates) == len(scores.sir) else scores.sdr
+    rows, columns = best_pairing(merits[:, candidates])
+    columns = candidates[columns]
+    table = {"reference": rows.astype(np.float64), "estimate": columns.astype(np.float64)}
+    table |= {name: values[rows, columns] for name, values in scores._asdict().items()}
+    for name in ("sdr", "sir", "si_sdr") if with_mix else ():
+        table[f"{name}_improvement"] = table[name] - getattr(scores, name)[rows, -1]
+    return table
 
 
 def evaluate(references: Floats, estimates: Floats, mix: Floats | None) -> dict[str, Doubles]:
-    """Each reference's best-paired `estimate` and scores; with a mix, the gains over it too."""
-    count = len(references)
+    """The best pairs of (signal, sample) arrays and their scores; with a mix, the gains over it."""
     scores = score(references, estimates if mix is None else np.vstack([estimates, mix]))
-    pairing = best_pairing(scores.sir[:, :count])
-    table = {"estimate": pairing.astype(np.float64)}
-    table |= {name: values[range(count), pairing] for name, values in scores._asdict().items()}
-    if mix is not None:
-        for name in ("sdr", "sir", "si_sdr"):
-            table[f"{name}_improvement"] = table[name] - getattr(scores, name)[:, -1]
-    return table
+    return paired(scores, np.arange(len(estimates)), mix is not None)

@@ -31,13 +31,16 @@ class Stft:
     def taper(self) -> Floats:
         return (np.sin(np.pi * np.arange(self.window) / self.window) ** 2).astype(np.float32)
 
+    def librosa_frames(self, length: int) -> int:
+        return (length - self.window % 2) // self.hop + 1
+
     def frames(self, length: int) -> int:
         """librosa's count, plus one where a long hop would leave the end under a window's skirt.
 
         The inverse would divide those samples by almost zero.
         """
-        whole, tail = divmod(length - self.window % 2, self.hop)
-        return whole + 1 + (tail > self.window // 4)
+        tail = (length - self.window % 2) % self.hop
+        return self.librosa_frames(length) + (tail > self.window // 4)
 
     def forward(self, audio: Floats, out: Spectrogram | None = None) -> Spectrogram:
         """(..., sample) to (..., bin, frame). `out` has one leading axis."""

@@ -1,16 +1,12 @@
-"""Read the stems that `bss eval` compares, from files and folders."""
+"""Which files `bss eval` compares, and at which channel."""
 
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
-
-from bsscli.base.arrays import Floats
-from bsscli.base.errors import BssError, naming
-from bsscli.inputs.recording import FileRecording, checked_blocks
-from bsscli.settings.common import Excerpt
+from bsscli.base.errors import BssError
+from bsscli.base.journal import Journal
+from bsscli.inputs.recording import FileRecording
 
 EXTENSIONS = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".w64", ".rf64"}
 NOT_SOURCES = {"mix", "mixture", "residual"}
@@ -42,27 +38,19 @@ def expand_folders(paths: Sequence[str]) -> list[str]:
     ]
 
 
-def _read_channel(path: str, channel: int) -> tuple[Floats, int]:
-    with ExitStack() as stack, naming(path):
-        recording = FileRecording([path], Excerpt(), stack)
-        count = len(recording.numbers)
-        if 1 < count < channel:
-            raise BssError(f"--ref-mic asks for channel {channel}, but there are {count}.")
-        signal = np.concatenate(
-            [block[min(channel, count) - 1] for block in checked_blocks(recording)]
-        )
-        if not signal.any():
-            raise BssError(f"channel {min(channel, count)} is silent, so it has no score.")
-    return signal, recording.rate
-
-
-def read_alike(paths: Sequence[str], channel: int) -> Floats:
-    """One channel of each file, or its only one, as (file, sample)."""
-    signals, rates = zip(*(_read_channel(path, channel) for path in paths), strict=True)
-    for path, signal, rate in zip(paths, signals, rates, strict=True):
-        if (len(signal), rate) != (len(signals[0]), rates[0]):
-            raise BssError(
-                f"{path}: {len(signal)} samples at {rate} Hz; expected {len(signals[0])} at "
-                f"{rates[0]} Hz, like {paths[0]}."
-            )
-    return np.array(signals)
+def scored_channel(
+    asked: int | None,
+    stems: Sequence[FileRecording],
+    others: Sequence[FileRecording],
+    journal: Journal,
+) -> int:
+    """Unless one is asked for, the channel at which our mono stems say that they are heard."""
+    marked = {mic: stem.name for stem in stems if (mic := stem.files[0].ref_mic)}
+    channel, files = asked or next(iter(marked), 1), [other.files[0] for other in others]
+    for mic, name in marked.items():
+        heard = f"{name} is heard at channel {mic}"
+        if mic != channel and any(file.channels > 1 for file in files):
+            journal.notice(f"{heard}, so it will score badly against channel {channel}.")
+        elif mic > 1 and not asked and any(f.channels == 1 and f.ref_mic != mic for f in files):
+            journal.notice(f"{heard}. A mono reference must be too, or the score will be low.")
+    return channel

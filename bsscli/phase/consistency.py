@@ -19,24 +19,35 @@ def _first_guess(problem: Problem, start: Spectrogram | None) -> Spectrogram:
     return with_magnitudes(problem.magnitudes, problem.mixture if start is None else start)
 
 
-def griffin_lim(problem: Problem, start: Spectrogram | None) -> Spectrogram:
-    """Griffin and Lim (1984), with the momentum of Perraudin et al. (2013)."""
-    values = _first_guess(problem, start)
+def alternate(
+    problem: Problem,
+    start: Spectrogram | None,
+    project: Callable[[Spectrogram], Spectrogram],
+    stage: str,
+    iterations: int,
+    momentum: float = 0,
+) -> Spectrogram:
+    """Project, and impose the magnitudes again, in turn. Returns the last projection."""
+    current = _first_guess(problem, start)
 
-    def iterate() -> Iterator[float]:
-        nonlocal values
+    def iterate(values: Spectrogram) -> Iterator[float]:
+        nonlocal current
         previous = None
         while True:
-            current = problem.consistent(values)
-            cost = problem.distance(values, current)
-            values = with_magnitudes(
-                problem.magnitudes, current, previous, problem.settings.momentum
-            )
+            current = project(values)
+            yield problem.distance(values, current)
+            values = with_magnitudes(problem.magnitudes, current, previous, momentum)
             previous = current
-            yield cost
 
-    problem.journal.follow("griffin-lim", iterate(), problem.iterations or GRIFFIN_LIM_ITERATIONS)
-    return values
+    problem.journal.follow(stage, iterate(current), problem.iterations or iterations)
+    return current
+
+
+def griffin_lim(problem: Problem, start: Spectrogram | None) -> Spectrogram:
+    """Griffin and Lim (1984), with the momentum of Perraudin et al. (2013)."""
+    steps = GRIFFIN_LIM_ITERATIONS, problem.settings.momentum
+    last = alternate(problem, start, problem.consistent, "griffin-lim", *steps)
+    return with_magnitudes(problem.magnitudes, last)
 
 
 def local_weights(stft: Stft) -> tuple[Spectrogram, Spectrogram]:
@@ -67,30 +78,6 @@ def le_roux(problem: Problem, start: Spectrogram | None) -> Spectrogram:
 
     problem.journal.follow("le-roux", iterate(), problem.iterations or LE_ROUX_SWEEPS)
     return values
-
-
-def alternate(
-    problem: Problem,
-    start: Spectrogram | None,
-    project: Callable[[Spectrogram], Spectrogram],
-    stage: str,
-    iterations: int,
-    momentum: float = 0,
-) -> Spectrogram:
-    """Project, and impose the magnitudes again, in turn. Returns the last projection."""
-    current = _first_guess(problem, start)
-
-    def iterate(values: Spectrogram) -> Iterator[float]:
-        nonlocal current
-        previous = None
-        while True:
-            current = project(values)
-            values = with_magnitudes(problem.magnitudes, current, previous, momentum)
-            previous = current
-            yield problem.distance(values, current)
-
-    problem.journal.follow(stage, iterate(current), problem.iterations or iterations)
-    return current
 
 
 def misi(problem: Problem, start: Spectrogram | None) -> Spectrogram:

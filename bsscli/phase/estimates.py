@@ -35,14 +35,14 @@ def survey_waveforms(products: Doubles) -> Findings | None:
     return Findings(gains, True, bool(unrelated and left(gains) > 1e-6 * whole))
 
 
-def unreachable(mixture: Floats, magnitudes: Floats) -> float:
-    """The energy by which no phases can make the magnitudes sum to the mixture."""
+def gaps(mixture: Floats, magnitudes: Floats) -> Floats:
+    """By how much no phases can make the magnitudes sum to the mixture."""
     total = magnitudes.sum(axis=0)
-    gap = np.maximum(np.maximum(mixture - total, 2 * magnitudes.max(axis=0) - total - mixture), 0)
-    return float(np.square(gap, dtype=np.float64).sum())
+    short: Floats = np.maximum(mixture - total, 2 * magnitudes.max(axis=0) - total - mixture)
+    return np.maximum(short, 0)
 
 
-def _median_ratio(mixture: Floats, magnitudes: Floats, weights: Floats) -> float:
+def median_ratio(mixture: Floats, magnitudes: Floats, weights: Floats) -> float:
     if not weights.any():
         return 1
     ratios = mixture / (magnitudes + 1e-30)
@@ -56,7 +56,7 @@ def _own_gains(mixture: Floats, magnitudes: Floats) -> Doubles:
         power = (gains[:, None] * magnitudes) ** 2
         weights = power * (power / (power.sum(axis=0) + 1e-300)) ** 8
         gains = np.array(
-            [_median_ratio(mixture, *pair) for pair in zip(magnitudes, weights, strict=True)]
+            [median_ratio(mixture, *pair) for pair in zip(magnitudes, weights, strict=True)]
         )
     return gains
 
@@ -64,7 +64,7 @@ def _own_gains(mixture: Floats, magnitudes: Floats) -> Doubles:
 def survey_magnitudes(mixture: Floats, magnitudes: Floats, each: bool) -> Findings:
     """From a sample of bins, (bin) and (source, bin). Unless `each`, sources share one gain."""
     energies = np.square(magnitudes, dtype=np.float64)
-    common = _median_ratio(mixture, np.sqrt(energies.sum(axis=0)), energies.sum(axis=0))
+    common = median_ratio(mixture, np.sqrt(energies.sum(axis=0)), energies.sum(axis=0))
     gains = np.full(
         len(magnitudes), common if abs(np.log(common)) > (0.04 if each else 0.35) else 1
     )
@@ -73,7 +73,9 @@ def survey_magnitudes(mixture: Floats, magnitudes: Floats, each: bool) -> Findin
         loud = np.argsort(notable)[-MOST_BINS:]
         own = _own_gains(mixture[loud], magnitudes[:, loud])
         misses = [
-            unreachable(mixture, choice[:, None].astype(np.float32) * magnitudes)
+            np.square(
+                gaps(mixture, choice[:, None].astype(np.float32) * magnitudes), dtype=float
+            ).sum()
             for choice in (own, gains)
         ]
         gains = own if misses[0] < 0.5 * misses[1] and abs(np.log(own)).max() > 0.02 else gains

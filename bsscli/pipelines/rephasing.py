@@ -1,34 +1,39 @@
 """From a mixture and estimates of its sources to stems, piece by piece."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bsscli.base.arrays import Floats, Spectrogram
-from bsscli.base.errors import BssError, naming
+from bsscli.base.errors import BssError, SettingsError, naming
 from bsscli.base.journal import Journal
 from bsscli.dsp.levels import power_level
-from bsscli.dsp.segments import overlapping
-from bsscli.dsp.stft import Stft
-from bsscli.inputs.magnitudes import MagnitudeFile
-from bsscli.inputs.recording import FileRecording, heard_channels, measured_length
+from bsscli.dsp.rates import length_at, resampled
+from bsscli.dsp.segments import crossfaded, overlapping
+from bsscli.dsp.stft import stft_near
+from bsscli.inputs.magnitudes import Magnitudes
+from bsscli.inputs.recording import Recording, heard_channels, measured_length
+from bsscli.inputs.resampled import at_rate
 from bsscli.phase.chain import recover
+from bsscli.phase.conventions import Convention
 from bsscli.phase.estimates import Findings, survey_magnitudes, survey_waveforms
+from bsscli.phase.lifting import completed
 from bsscli.phase.problem import Problem
+from bsscli.pipelines.framing import fitting_convention, with_convention
 from bsscli.pipelines.stem_stream import StemStream, outputs_at
+from bsscli.settings.common import MOST_SOURCES
 from bsscli.settings.declaration import Values
-from bsscli.settings.kinds import Span
-from bsscli.settings.phase_settings import WINDOW, RefineSettings, idle_phase_options
+from bsscli.settings.phase_settings import WINDOW, RefineSettings, idle_refine_options
 from bsscli.settings.preset_files import recorded
 from bsscli.settings.request import frame_sizes
 
-Estimate = FileRecording | MagnitudeFile
+Estimate = Recording | Magnitudes
 
 PIECE_VALUES = 8_000_000  # of the spectrograms of all sources and channels
 OVERLAP_WINDOWS, LEAST_WINDOWS = 6, 40
 SURVEYED_FRAMES = 300
+LIFTING_WINDOW = 0.023  # seconds
 
 
 class Piece(NamedTuple):
@@ -37,21 +42,44 @@ class Piece(NamedTuple):
     waveforms: list[Floats | None]  # None for an estimate that is only magnitudes
 
 
-class Refinement(StemStream):
+def _check_waveform(estimate: Recording, mix: Recording, length: int) -> None:
+    with naming(estimate.name):
+        if estimate.rate != mix.rate:
+            raise BssError(f"expected {mix.rate} Hz like the mix, found {estimate.rate} Hz.")
+        if (count := len(estimate.numbers)) not in (1, len(mix.numbers)):
+            raise BssError(f"expected {len(mix.numbers)} channel(s) like the mix, found {count}.")
+        if (found := measured_length(estimate)) != length:
+            raise BssError(f"expected {length} samples like the mix, found {found}.")
+
+
+class Rephasing(StemStream):
+    """Works in the frames and at the rate of the arrays, if any of the estimates are such."""
+
     def __init__(
         self,
-        recording: FileRecording,
-        estimates: list[Estimate],
+        recording: Recording,
+        estimates: Sequence[Estimate],
         settings: RefineSettings,
         journal: Journal,
     ) -> None:
-        self.recording, self.estimates, self.journal = recording, estimates, journal
+        if not 0 < len(estimates) <= MOST_SOURCES:
+            raise SettingsError(f"expected 1 to {MOST_SOURCES} estimates, not {len(estimates)}.")
+        self.recording, self.journal = recording, journal
         self.heard = heard_channels(recording, settings.ref_mic)
-        self.stft = Stft(*frame_sizes(settings.window or WINDOW, settings.hop, recording.rate))
-        self.settings = replace(settings, window=Span(self.stft.window), hop=Span(self.stft.hop))
-        self.length, self.overlap = measured_length(recording), OVERLAP_WINDOWS * self.stft.window
+        self.length = length = measured_length(recording)
+        self.arrays = [each for each in estimates if isinstance(each, Magnitudes)]
         for estimate in estimates:
-            self._check(estimate)
+            if not isinstance(estimate, Magnitudes):
+                _check_waveform(estimate, recording, length)
+        self.convention = self._convention(settings)
+        self.settings, rate = with_convention(settings, self.convention), self.convention.rate
+        self.stft, self.mix = self.convention.stft, at_rate(recording, length, rate)
+        self.estimates = [
+            each if isinstance(each, Magnitudes) else at_rate(each, length, rate)
+            for each in estimates
+        ]
+        self.overlap = OVERLAP_WINDOWS * self.stft.window
+        self.mix_length = length_at(length, recording.rate, rate)
         self.findings = self._survey()
         missing = self.findings.incomplete or len(estimates) == 1
         residual = {"yes": True, "no": False}.get(settings.residual, missing)
@@ -63,39 +91,29 @@ class Refinement(StemStream):
             journal.notice("the estimates do not cover the mix; the rest goes to the residual.")
 
     def preset(self) -> Values:
-        return recorded(self.settings, frozenset(idle_phase_options(self.settings.phase)))
+        idle = idle_refine_options(self.settings.phase, bool(self.arrays))
+        return recorded(self.settings, frozenset(idle))
 
-    def _check(self, estimate: Estimate) -> None:
-        channels = len(self.recording.numbers)
-        if isinstance(estimate, MagnitudeFile):
-            estimate.check_shape(self.stft, channels, self.length)
-            return
-        name, count = estimate.files[0].name, len(estimate.numbers)
-        if estimate.rate != self.recording.rate:
-            raise BssError(
-                f"{name}: expected {self.recording.rate} Hz like the mix, found {estimate.rate} Hz."
-            )
-        if count not in (1, channels):
-            raise BssError(f"{name}: expected {channels} channel(s) like the mix, found {count}.")
-        with naming(name):
-            length = measured_length(estimate)
-        if length != self.length:
-            raise BssError(f"{name}: expected {self.length} samples like the mix, found {length}.")
+    def _convention(self, settings: RefineSettings) -> Convention:
+        if self.arrays:
+            shared = self.recording, self.length, self.heard, settings, self.journal
+            return fitting_convention(self.arrays, *shared)
+        rate = self.recording.rate
+        return Convention.librosa(rate, *frame_sizes(settings.window or WINDOW, settings.hop, rate))
 
-    def _input_pieces(self) -> Iterator[Piece]:
+    def _sizes(self, length: int) -> tuple[int, int, int, int]:
+        """How `overlapping` is to cut a stream."""
         width = (len(self.estimates) + 1) * len(self.recording.numbers)
         longest = PIECE_VALUES // (width * self.stft.bins) * self.stft.hop
-        sizes = (
-            self.length,
-            max(longest, LEAST_WINDOWS * self.stft.window),
-            self.overlap,
-            self.stft.hop,
-        )
+        return length, max(longest, LEAST_WINDOWS * self.stft.window), self.overlap, self.stft.hop
+
+    def _input_pieces(self) -> Iterator[Piece]:
+        sizes = self._sizes(self.mix_length)
         streams = [
-            overlapping(source.blocks(), *sizes) if isinstance(source, FileRecording) else None
+            None if isinstance(source, Magnitudes) else overlapping(source.blocks(), *sizes)
             for source in self.estimates
         ]
-        for start, mixture in overlapping(self.recording.blocks(), *sizes):
+        for start, mixture in overlapping(self.mix.blocks(), *sizes):
             yield Piece(start, mixture, [next(stream)[1] if stream else None for stream in streams])
 
     def _reference(self, mixture: Floats, channels: int) -> Floats:
@@ -110,8 +128,9 @@ class Refinement(StemStream):
         """(source, channel, frame, bin). A mono estimate acts on each channel as a mask would."""
         frames, sources = self.stft.frames(piece.mixture.shape[1]), []
         for estimate, waveform in zip(self.estimates, piece.waveforms, strict=True):
-            if isinstance(estimate, MagnitudeFile):
-                sources.append(self._own(estimate.read(piece.start // self.stft.hop, frames)))
+            if isinstance(estimate, Magnitudes):
+                values = estimate.read(piece.start // self.stft.hop - self.stft.added, frames)
+                sources.append(self.convention.magnitudes(self._own(values)))
             elif waveform is not None:
                 sources.append(abs(self.stft.by_frame(self._own(waveform))))
         if any(len(source) < len(self.heard) for source in sources):
@@ -130,7 +149,7 @@ class Refinement(StemStream):
         return np.array([self._reference(piece.mixture, channels), *own])
 
     def _survey(self) -> Findings:
-        if all(isinstance(estimate, FileRecording) for estimate in self.estimates):
+        if not self.arrays:
             flat = (
                 self._waveforms(piece).reshape(len(self.estimates) + 1, -1)
                 for piece in self._input_pieces()
@@ -141,7 +160,7 @@ class Refinement(StemStream):
             if findings := survey_waveforms(products):
                 return findings
         step, samples = (
-            max(self.stft.frames(self.length) * len(self.heard) // SURVEYED_FRAMES, 1),
+            max(self.stft.frames(self.mix_length) * len(self.heard) // SURVEYED_FRAMES, 1),
             [],
         )
         for piece in self._input_pieces():
@@ -173,17 +192,31 @@ class Refinement(StemStream):
                 rest = abs(self.stft.by_frame(audio)) ** 2 - (magnitudes**2).sum(axis=0)
                 magnitudes = np.vstack([magnitudes, np.sqrt(np.maximum(rest, 0))[None]])
         settings = self.settings
-        shared = self.recording.rate, self.stft, settings, settings.iterations, self.journal
+        shared = self.mix.rate, self.stft, settings, settings.iterations, self.journal
         return Problem(audio, magnitudes, *shared, estimates)
 
-    def pieces(self) -> Iterator[tuple[int, Floats]]:
-        rate = self.recording.rate
+    def _recovered(self) -> Iterator[tuple[int, Floats]]:
         for piece in self._input_pieces():
             audio = piece.mixture[self.heard]
-            if audio.shape[1] < self.length:
-                self.journal.begin_part(piece.start / rate, self.length / rate)
+            if audio.shape[1] < self.mix_length:
+                self.journal.begin_part(
+                    piece.start / self.mix.rate, self.mix_length / self.mix.rate
+                )
             if level := power_level(audio):
-                stems = recover(self._problem(piece, level)) * np.float32(level)
+                yield piece.start, recover(self._problem(piece, level)) * level
             else:
-                stems = np.zeros((self.sources + self.residual, *audio.shape), np.float32)
-            yield piece.start, stems + (audio - stems.sum(axis=0)) / np.float32(len(stems))
+                yield piece.start, np.zeros((len(self.outputs), *audio.shape), np.float32)
+
+    def _at_own_rate(self) -> Iterator[tuple[int, Floats]]:
+        rate, sizes = self.recording.rate, self._sizes(self.length)
+        blocks = crossfaded(self._recovered(), self.mix_length, self.overlap)
+        flat = (block.reshape(-1, block.shape[-1]) for block in blocks)
+        pieces = overlapping(resampled(flat, self.mix.rate, rate, self.length), *sizes)
+        stft, top = stft_near(LIFTING_WINDOW * rate), min(self.mix.rate / rate, 1)
+        mixtures = overlapping(self.recording.blocks(), *sizes)
+        for (start, stems), (_, mixture) in zip(pieces, mixtures, strict=True):
+            stems = stems.reshape(len(self.outputs), len(self.heard), -1)
+            yield start, completed(stems, mixture[self.heard], stft, top)
+
+    def pieces(self) -> Iterator[tuple[int, Floats]]:
+        return self._recovered() if self.mix is self.recording else self._at_own_rate()

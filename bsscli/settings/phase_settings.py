@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from bsscli.settings.common import MOST_ITERATIONS, Framing, Reporting, Running, StemFiles
-from bsscli.settings.declaration import setting
-from bsscli.settings.kinds import Choice, File, Real, Several, Span, Whole
+from bsscli.settings.declaration import declared, setting
+from bsscli.settings.kinds import Choice, File, Length, Real, Several, Span, Whole
 
 # Each method, with the settings that only it uses. "iterations" stands for any count of them.
 PHASE_METHODS = {
@@ -21,6 +21,7 @@ PHASE_METHODS = {
 WITH_MIXTURE = tuple(name for name in PHASE_METHODS if name != "unwrap")
 WITHOUT_MIXTURE = "griffin-lim", "le-roux", "unwrap"
 WINDOW = Span(93, "ms")
+_RATE = Whole(1, 10_000_000, metavar="HZ")
 _ITERATIONS = "Iterations of each method. Default: its own number."
 
 
@@ -56,7 +57,8 @@ class PhaseSettings(Momentum):
 
 
 @dataclass(frozen=True)
-class Refining:
+class Estimating:
+    rate: int | None = setting(None, _RATE, "At which the arrays were made. Default: the mix's.")
     iterations: int | None = setting(None, Whole(1, MOST_ITERATIONS), _ITERATIONS)
     residual: str = setting(
         "auto",
@@ -66,14 +68,47 @@ class Refining:
 
 
 @dataclass(frozen=True)
-class RefineSettings(Reporting, StemFiles, Framing, Refining, PhaseSettings):
+class Arrays:
+    """How .npy spectrograms were made, besides their window and hop."""
+
+    window_shape: str | None = setting(
+        None,
+        Choice(("hann", "hamming", "blackman", "sqrt-hann", "boxcar")),
+        "Of the arrays' window. torch.stft without a window is boxcar. Default: hann.",
+    )
+    win_length: Span | None = setting(
+        None, Length(), "Of the arrays' window, if shorter than n_fft, which is --window."
+    )
+    padding: str | None = setting(
+        None,
+        Choice(("zeros", "reflect", "none")),
+        "At the arrays' ends: zeros in librosa, reflect in torch, none for center=False. "
+        "Default: zeros.",
+    )
+    power: int | None = setting(
+        None,
+        Whole(1, 2),
+        "2 if the arrays hold squared magnitudes, as torchaudio's do. Default: 1.",
+    )
+
+
+def idle_refine_options(chain: tuple[str, ...], arrays: bool) -> dict[str, str]:
+    about = dict.fromkeys(
+        () if arrays else ["rate", *declared(Arrays)],
+        "describes arrays, but all estimates are audio",
+    )
+    return idle_phase_options(chain) | about
+
+
+@dataclass(frozen=True)
+class RefineSettings(Reporting, StemFiles, Arrays, Framing, Estimating, PhaseSettings):
     pass
 
 
 @dataclass(frozen=True)
 class Inverting:
     output: str = setting("", File(), "The audio file to write. Required.", "-o", recorded=False)
-    rate: int = setting(0, Whole(1, 10_000_000, metavar="HZ"), "Sample rate. Required.")
+    rate: int = setting(0, _RATE, "Sample rate. Required.")
     phase: tuple[str, ...] = setting(
         ("unwrap", "griffin-lim"),
         Several(Choice(WITHOUT_MIXTURE), "M[,M...]"),
@@ -81,10 +116,10 @@ class Inverting:
     )
     iterations: int | None = setting(None, Whole(1, MOST_ITERATIONS), _ITERATIONS)
     length: int | None = setting(
-        None, Whole(1, 1 << 40), "Samples to write. Default: one hop for each frame but the first."
+        None, Whole(1, 1 << 40), "Samples to write. Default: the fewest that have these frames."
     )
 
 
 @dataclass(frozen=True)
-class InvertSettings(Running, Framing, Momentum, Inverting):
+class InvertSettings(Running, Arrays, Framing, Momentum, Inverting):
     pass

@@ -1,13 +1,14 @@
 """bss eval"""
 
 import json
+from contextlib import ExitStack
 from typing import Any
 
 import click
 
-from bsscli.base.errors import BssError
-from bsscli.cli.console import print_result
-from bsscli.settings.common import MOST_SOURCES
+from bsscli.base.journal import Journal
+from bsscli.cli.console import print_result, say
+from bsscli.settings.common import Excerpt
 
 HEADINGS = {"sdr": "SDR", "sir": "SIR", "sar": "SAR", "si_sdr": "SI-SDR"}
 HEADINGS |= {f"{name}_improvement": f"{HEADINGS[name]}i" for name in ("sdr", "sir", "si_sdr")}
@@ -19,11 +20,18 @@ PATHS: dict[str, Any] = {
 }
 
 
-def _print_table(pairs: list[dict[str, Any]], mean: dict[str, float]) -> None:
+def _print_table(found: dict[str, Any]) -> None:
+    pairs, mean = found["sources"], found["mean"]
     print_result("".join(f"{HEADINGS[name]:>8}" for name in mean) + "  reference <- estimate")
     labels = [f"{pair['reference']} <- {pair['estimate']}" for pair in pairs]
-    for row, label in zip([*pairs, mean], [*labels, "mean"], strict=True):
-        print_result("".join(f"{row[name]:8.2f}" for name in mean) + f"  {label}")
+    lone = [f"{name} <- no estimate" for name in found["unmatched_references"]]
+    lone += [f"no reference <- {name}" for name in found["unmatched_estimates"]]
+    for pair, label in zip(pairs, labels, strict=True):
+        print_result("".join(f"{pair[name]:8.2f}" for name in mean) + f"  {label}")
+    for label in lone:
+        print_result(f"{'-':>8}" * len(mean) + f"  {label}")
+    label = "mean of the matched pairs only" if lone else "mean"
+    print_result("".join(f"{value:8.2f}" for value in mean.values()) + f"  {label}")
 
 
 class Greedy(click.Command):
@@ -55,46 +63,47 @@ class Greedy(click.Command):
     "--ref-mic",
     metavar="N",
     type=click.IntRange(1),
-    default=1,
-    help="The channel to score. Default: 1.",
+    help="The channel to score. Default: the one that mono stems of bss were made at, or else 1.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 def evaluate(
     reference: tuple[str, ...],
     estimate: tuple[str, ...],
     mix: str | None,
-    ref_mic: int,
+    ref_mic: int | None,
     as_json: bool,
 ) -> None:
     """Score stems against the true sources.
 
     Prints SDR, SIR and SAR (BSS Eval, 512 taps) and SI-SDR in dB, for the pairing with the best
     mean SIR. A folder stands for its source* files or, if it has none, for all its audio but
-    mix, mixture and residual.
+    mix, mixture and residual. If there are more or fewer stems than references, the pairing with
+    the best mean SDR is scored, and the others are listed as unmatched.
     """
-    from bsscli.dsp import evaluation
-    from bsscli.inputs.stem_sets import expand_folders, read_alike
+    from bsscli.inputs.recording import FileRecording
+    from bsscli.inputs.stem_sets import expand_folders, scored_channel
+    from bsscli.pipelines.scoring import score_recordings
 
-    references, estimates = expand_folders(reference), expand_folders(estimate)
-    count = len(references)
-    if count != len(estimates):
-        raise BssError(
-            f"{count} references need as many estimates, but there are {len(estimates)}."
-        )
-    if count > MOST_SOURCES:
-        raise BssError(f"{count} references are too many; the limit is {MOST_SOURCES}.")
-    signals = read_alike([*references, *estimates, *filter(None, [mix])], ref_mic)
-    table = evaluation.evaluate(
-        signals[:count], signals[count : 2 * count], signals[-1] if mix else None
-    )
-    chosen = table.pop("estimate").astype(int)
-    pairs = [
-        {"reference": path, "estimate": estimates[chosen[n]]}
-        | {name: float(table[name][n]) for name in table}
-        for n, path in enumerate(references)
-    ]
-    mean = {name: float(values.mean()) for name, values in table.items()}
+    names = expand_folders(reference), expand_folders(estimate), [mix] if mix else []
+    journal = Journal()
+    with ExitStack() as stack:
+        truths, stems, mixes = ([FileRecording([p], Excerpt(), stack) for p in ps] for ps in names)
+        channel = scored_channel(ref_mic, stems, truths + mixes, journal)
+        result = score_recordings(truths, stems, mixes[0] if mixes else None, channel)
+    for notice in journal.notices:
+        say(notice)
+    found = {
+        "sources": [
+            {"reference": names[0][row], "estimate": names[1][column]}
+            | {name: values[index] for name, values in result.scores.items()}
+            for index, (row, column) in enumerate(result.pairs)
+        ],
+        "mean": result.mean,
+        "unmatched_references": [names[0][row] for row in result.unmatched_references],
+        "unmatched_estimates": [names[1][column] for column in result.unmatched_estimates],
+        "ref_mic": channel,
+    }
     if as_json:
-        print_result(json.dumps({"sources": pairs, "mean": mean}, indent=2))
+        print_result(json.dumps(found, indent=2))
     else:
-        _print_table(pairs, mean)
+        _print_table(found)

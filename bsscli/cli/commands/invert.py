@@ -19,12 +19,13 @@ def _work(settings: InvertSettings, path: str, delivery: "Delivery") -> Facts:
     from bsscli.inputs.magnitudes import MagnitudeFile
     from bsscli.outputs.delivery import Sound
     from bsscli.outputs.writer import fine_encoding
-    from bsscli.pipelines import inversion
+    from bsscli.pipelines.inversion import Inversion
 
-    audio = inversion.invert(MagnitudeFile(path), settings, delivery.journal)
+    inversion = Inversion(array := MagnitudeFile(path), settings, delivery.journal)
     target = Path(settings.output)
-    sound = Sound(target, fine_encoding(target, settings.rate, *audio.shape))
-    return {"gain": delivery.audio([sound], [[audio]], fit=True), "costs": delivery.journal.costs}
+    sound = Sound(target, fine_encoding(target, settings.rate, array.channels, inversion.length))
+    gain = delivery.audio([sound], ([block] for block in inversion.blocks()), fit=True)
+    return {"gain": gain, "costs": delivery.journal.costs}
 
 
 @command(InvertSettings, path_argument("magnitudes", "MAGNITUDE.npy"))
@@ -32,7 +33,8 @@ def invert(request: Request, magnitudes: str) -> int:
     """Make audio from a magnitude spectrogram alone.
 
     The array is laid out as abs(librosa.stft(y, n_fft=WINDOW, hop_length=HOP)). The window
-    follows from its number of bins. The result is 32-bit float, or 24-bit in a .flac file.
+    follows from its number of bins. With no mix to check it against, any other way of making it
+    must be given. The result is 32-bit float, or 24-bit in a .flac file.
     """
     settings = InvertSettings(**request.given)
     request.require("output", "rate")
