@@ -169,6 +169,23 @@ def test_tags_and_a_large_cover_go_through_every_container(bss):
     assert metadata_of("d.flac").cover == cover
 
 
+@pytest.mark.parametrize("kind", ["wav", "flac", "aiff", "caf"])
+def test_bulky_metadata_leaves_the_audio_readable(bss, kind):
+    numbers = [struct.pack("<I", number) for number in range(5000)]
+    points = b"".join(number * 2 + b"data" + bytes(8) + number for number in numbers)
+    labels = b"".join(chunk(b"labl", number + b"a label of some length\0") for number in numbers)
+    after = chunk(b"cue ", struct.pack("<I", 5000) + points) + chunk(b"LIST", b"adtl" + labels)
+    wave("in.wav", tones(), after=after + chunk(b"LIST", b"INFO" + chunk(b"ICMT", b"x" * 200001)))
+    said = bss("declick", "in.wav", "-o", f"out.{kind}").err
+    np.testing.assert_array_equal(read(f"out.{kind}"), read("in.wav"))
+    found = metadata_of(f"out.{kind}")
+    if kind == "caf":
+        assert "tags; cues" in said
+    else:
+        assert (len(found.cues), found.tags) == (5000, (("comment", "x" * 200001),))
+    assert kind != "wav" or b"adtl" in chunks_in("out.wav")
+
+
 def test_a_videos_timecode_becomes_bwfs(bss):
     tags = {"timecode": "10:00:00:05", "title": "Shot"}
     bss("declick", encoded("in.mov", tones(), "pcm_s16le", video=2, tags=tags), "-o", "out.wav")

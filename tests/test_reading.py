@@ -172,7 +172,7 @@ def test_joined_streams_are_read_to_the_end(kind):
     np.testing.assert_allclose(decoded(path, 40000), found[:, 40000:], atol=0.01)
 
 
-@pytest.mark.parametrize("kind", ["wav", "aiff", "w64", "caf", "flac", "au"])
+@pytest.mark.parametrize("kind", ["wav", "aiff", "w64", "caf", "flac", "au", "m4a"])
 def test_other_joined_files_are_refused(kind):
     path = MAKERS[kind](f"in.{kind}")
     with pytest.raises(BssError, match="cut short or damaged"):
@@ -206,6 +206,14 @@ def test_a_stale_size_is_refused_and_no_size_is_read():
         decoded(wave("in.wav", AUDIO, size=40000))
     for size in 0, 2**31, 2**32 - 1, 0x7FFFF000:
         assert_holds(decoded(wave("in.wav", AUDIO, size=size)), AUDIO)
+
+
+def test_a_caf_stream_of_unknown_length():
+    content = Path(MAKERS["caf"]("in.caf")).read_bytes()
+    place = content.index(b"data") + 4
+    for size in struct.pack(">Q", 4), b"\xff" * 8:
+        Path("in.caf").write_bytes(content[:place] + size + content[place + 8 :])
+        assert_holds(decoded("in.caf"), AUDIO)
 
 
 def test_a_stale_count_in_flac():

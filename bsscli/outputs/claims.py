@@ -78,7 +78,7 @@ def _check_streams(claims: list[Claim]) -> None:
     if [target.sort for target in piped] != [Sort.NAMED]:
         raise SettingsError(
             "standard output ('-') can take only a single audio result, through --output. "
-            "Give a name, or ./- to mean that very name."
+            "Give a name instead."
         )
     if claims[0].settings.json:
         raise SettingsError("--json and '--output -' would share standard output. Drop one.")

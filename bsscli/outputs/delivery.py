@@ -171,7 +171,7 @@ class Delivery:
         header = header_for(encoding.container(metadata), metadata, stamp.text(), signal)
         if lost := [*header.lost, *metadata.lost]:
             self._tell(f"not kept in {encoding.format.replace('WAVEX', 'WAV')}: {'; '.join(lost)}.")
-        return writer(path, encoding, metadata, header.content)
+        return writer(path, encoding, metadata, header)
 
     def _tell(self, notice: str) -> None:
         if notice not in self.journal.notices:

@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from bsscli.inputs.formats import chunks, speakers
@@ -11,6 +12,8 @@ from bsscli.inputs.formats.metadata import Cue, Metadata, bytes_of, text_of
 from bsscli.inputs.formats.metadata_readers import FLAC_COMMENTS, FLAC_PICTURE
 
 Tags = list[tuple[str, str]]
+# libsndfile cannot open a file with much more than this before its audio, or in one AIFF text.
+LONGEST_HEAD, LONGEST_TEXT = 1 << 15, 2000
 FLAC_BLOCK = (1 << 24) - 64
 FRONT_COVER, LAYOUT_BY_BITMAP, UNKNOWN_LOUDNESS = 3, 1 << 16, b"\xff\x7f" * 5
 _INFO_NAMES = {tag: name for name, tag in names.INFO_TAGS.items()}
@@ -31,6 +34,7 @@ _ID3_FRAMES = {
 class Header(NamedTuple):
     content: bytes
     lost: list[str]
+    trailer: bytes = b""  # goes after the audio
 
 
 class Signal(NamedTuple):
@@ -131,19 +135,23 @@ def _wave_chunks(metadata: Metadata, stamp: str, signal: Signal) -> list[tuple[b
     ]
 
 
+def _riff(found: list[tuple[bytes, bytes]]) -> Header:
+    packed = [chunks.RIFF.packed(*chunk) for chunk in found]
+    first = max(sum(size <= LONGEST_HEAD for size in accumulate(map(len, packed))), 1)
+    return Header(b"".join(packed[:first]), [], b"".join(packed[first:]))
+
+
 def _wave(metadata: Metadata, stamp: str, signal: Signal) -> Header:
-    found = _wave_chunks(metadata, stamp, signal)
-    return Header(b"".join(chunks.RIFF.packed(*chunk) for chunk in found), [])
+    return _riff(_wave_chunks(metadata, stamp, signal))
 
 
 def _rf64(metadata: Metadata, stamp: str, signal: Signal) -> Header:
     """libsndfile does not skip the padding of an odd chunk here, so none may be odd."""
     found = _wave_chunks(metadata, stamp, signal)
-    even = (
-        (name, body + (b"\n" if name == b"iXML" else b"\0") * (len(body) % 2))
-        for name, body in found
+    fillers = (b"\n" if name == b"iXML" else b"\0" for name, _ in found)
+    return _riff(
+        [(n, body + f * (len(body) % 2)) for (n, body), f in zip(found, fillers, strict=True)]
     )
-    return Header(b"".join(chunks.RIFF.packed(*chunk) for chunk in even), [])
 
 
 def _only_wav_holds(metadata: Metadata) -> list[str]:
@@ -185,7 +193,8 @@ def _w64(metadata: Metadata, stamp: str, signal: Signal) -> Header:
 
 
 def _aiff(metadata: Metadata, stamp: str, signal: Signal) -> Header:
-    single, markers = dict(_merged(metadata.tags)), []
+    single = {k: text for k, text in _merged(metadata.tags) if len(text) < LONGEST_TEXT}
+    markers = []
     for number, start, cue in _positions(metadata.cues[: (1 << 15) - 1], signal.rate):
         label = bytes_of(cue.label)[:255]
         markers.append(
@@ -206,11 +215,14 @@ def _aiff(metadata: Metadata, stamp: str, signal: Signal) -> Header:
 
 def _caf(metadata: Metadata, stamp: str, signal: Signal) -> Header:
     tags = _merged([("software", stamp), *metadata.tags, *_broadcast_tags(metadata, signal.rate)])
+    if too_long := sum(len(_utf8(key + text)) for key, text in tags) > LONGEST_HEAD:
+        tags = tags[:1]
     texts = b"".join(_utf8(text) + b"\0" for tag in tags for text in tag)
     found = [(b"info", struct.pack(">I", len(tags)) + texts)]
     found += _apple_layout(b"chan", metadata, signal.channels)
     lost = [
         *_lacking(metadata),
+        *["tags"] * too_long,
         *["cues"] * bool(metadata.cues),
         *["the cover"] * bool(metadata.cover),
     ]

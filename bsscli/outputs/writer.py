@@ -18,7 +18,7 @@ from bsscli.inputs.formats import chunks, speakers
 from bsscli.inputs.formats.extent import Extent
 from bsscli.inputs.formats.metadata import AMBISONIC_GUID, Metadata
 from bsscli.inputs.stamps import checksum
-from bsscli.outputs.headers import has_layout
+from bsscli.outputs.headers import Header, has_layout
 from bsscli.outputs.layout import format_of
 
 INTEGER_BITS = {"PCM_U8": 8, "PCM_S8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
@@ -157,14 +157,16 @@ def _chunked_head(written: Extent, header: bytes, metadata: Metadata, channels: 
     return bytes(head[:place] + header + head[place:])
 
 
-def _complete(sink: _Sink, header: bytes, metadata: Metadata, encoding: Encoding) -> None:
+def _complete(sink: _Sink, header: Header, metadata: Metadata, encoding: Encoding) -> None:
     """Move what comes before the audio into the room, put the header after it, and seal."""
-    sink.room = 0
-    written = Extent(sink, len(header), sink.seek(0, os.SEEK_END) - len(header))
+    if header.trailer:
+        sink.write(bytes(sink.seek(0, os.SEEK_END) % 2) + header.trailer)
+    size = sink.seek(0, os.SEEK_END)
+    written, sink.room = Extent(sink, sink.room, size), 0
     if encoding.format == "FLAC":
-        head = _flac_head(written, header)
+        head = _flac_head(written, header.content)
     else:
-        head = _chunked_head(written, header, metadata, encoding.channels)
+        head = _chunked_head(written, header.content, metadata, encoding.channels)
     sink.seek(0)
     sink.write(head)
     crc, place = checksum(Path(sink.name))
@@ -176,14 +178,13 @@ def _complete(sink: _Sink, header: bytes, metadata: Metadata, encoding: Encoding
 
 @contextmanager
 def writer(
-    path: Path, encoding: Encoding, metadata: Metadata | None = None, header: bytes = b""
+    path: Path, encoding: Encoding, metadata: Metadata | None = None, header: Header | None = None
 ) -> Iterator[Callable[[NDArray[Any]], None]]:
     """A function that appends (channel, sample) blocks. `header` holds the metadata."""
     format, subtype = encoding.container(metadata or Metadata()), encoding.subtype
     encoding.check()
     with _Sink(path, "w+") as sink:
-        sink.write(bytes(len(header)))
-        sink.room = len(header)
+        sink.room = sink.write(bytes(len(header.content) if header else 0))
         try:
             sound = soundfile.SoundFile(
                 sink, "w", encoding.rate, encoding.channels, subtype, format=format
@@ -205,7 +206,7 @@ def writer(
 
             yield write
         sink.check()
-        if metadata:
+        if metadata and header:
             _complete(sink, header, metadata, encoding)
 
 

@@ -16,6 +16,7 @@ from bsscli.inputs.formats.extent import Damaged, Extent, after_tags, before_tag
 PLACEHOLDERS, NEAR = (0x7F000000, 1 << 31, 1 << 32, 1 << 63, 1 << 64), 1 << 16
 WRAP = 1 << 32
 MOST_JUNK = 4096  # bytes after the end that are taken for no audio
+SECOND_RECORDING = "a second recording follows the first"
 _TAG_CHUNKS = b"LIST", b"id3 ", b"ID3 ", b"iXML", b"JUNK"
 _OGG_PAGE = struct.Struct("<4sxB8xII4xB")
 _OGG_FIRST, _OGG_LAST = 2, 4
@@ -55,7 +56,7 @@ def _following(file: Extent, dialect: Dialect, audio: Chunk) -> tuple[list[Chunk
     found, end = list[Chunk](), audio.start + audio.size
     for chunk in chunks.chunks_from(file, dialect, end, -audio.size % dialect.alignment):
         if chunk.name in (*dialect.audio, file.at(0, 4)):
-            raise Damaged("a second recording follows the first")
+            raise Damaged(SECOND_RECORDING)
         if chunk.start + chunk.size > file.size:
             end = file.size if chunk.name in _TAG_CHUNKS else end
             break
@@ -69,7 +70,10 @@ def _chunked(file: Extent, dialect: Dialect, piped: bool) -> Contents:
     *before, stated = chunks.up_to_audio(file, dialect)
     if sizes := next((chunk for chunk in before if chunk.name == b"ds64"), None):
         stated = stated._replace(size=int.from_bytes(file.at(sizes.start + 8, 8), "little"))
-    present, preamble = file.size - stated.start, {b"SSND": 8}.get(stated.name, 0)
+    present, preamble = (
+        file.size - stated.start,
+        8 * (stated.name == b"SSND") + 4 * (dialect is chunks.CAF),
+    )
     audio = stated._replace(size=stated.size + max(present - stated.size, 0) // WRAP * WRAP)
     after, extra = _following(file, dialect, audio)
     unsized = _is_placeholder(max(stated.size - preamble, 0), piped)
@@ -140,6 +144,19 @@ def _voc(file: Extent) -> Contents:
     return Contents([file], for_libsndfile=blocks == 1)
 
 
+def _mp4(file: Extent) -> Contents:
+    """FFmpeg reads only the first of several that were joined."""
+    position, starts = 0, 0
+    for _ in range(chunks.MOST_CHUNKS):
+        size, name, wide = struct.unpack(">I4sQ", file.at(position, 16).ljust(16, b"\0"))
+        if (starts := starts + (name == b"ftyp")) > 1:
+            raise Damaged(SECOND_RECORDING)
+        if not size:
+            break
+        position += wide if size == 1 else size
+    return Contents([file], for_libsndfile=False)
+
+
 def stated_samples(file: Extent, format: str) -> int:
     """For the formats whose count libsndfile replaces by what the file's size allows; else 0."""
     if format == "NIST":
@@ -156,6 +173,8 @@ def contents_of(whole: Extent, piped: bool) -> Contents:
     file = after_tags(whole)
     if dialect := chunks.dialect_of(file):
         return _chunked(file, dialect, piped)
+    if file.at(4, 4) == b"ftyp":
+        return _mp4(file)
     match file.at(0, 4):
         case b"OggS":
             return _ogg(file)

@@ -34,8 +34,9 @@ class Extent(io.RawIOBase):
         return self.file.read(min(size, self.size - offset))
 
     def is_blank(self) -> bool:
+        """Whether it is one byte over and over, as unused space on a card is."""
         parts = (self.at(offset, 1 << 20) for offset in range(0, self.size, 1 << 20))
-        return all(part == bytes(len(part)) for part in parts)
+        return all(part == self.at(0, 1) * len(part) for part in parts)
 
     def readinto(self, buffer: Any) -> int:
         try:

@@ -18,11 +18,12 @@ SLACK = 0.1  # seconds by which timestamps may differ from the audio
 LONGEST_GAP = 600.0  # seconds; a longer one is a jump of the clock
 FILLED = "filled the gaps in its sound with silence."
 TRANSPORT_PACKETS = 188, 192, 204
+MEASURED = "wav", "w64", "aiff", "caf"  # already, and their last packet may be short
 BARE_FRAMES = "mp3", "aac"
 # Of other containers FFmpeg estimates the duration.
 STATE_DURATION = "matroska", "asf", "flv", "mxf", "wv", "ape", "tta", "tak", "caf", "mpc8"
 _MP3_FRAMES = re.compile(
-    rb"(?:(?:Xing|Info)\0\0\0[\x01\x03\x05\x07\x09\x0b\x0d\x0f]|VBRI.{10})(.{4})", re.S
+    rb"(?:(?:Xing|Info)\0\0\0[\x01\x03\x05\x07\x09\x0b\x0d\x0f]|VBRI.{10})(.{4})(.{4})", re.S
 )
 
 
@@ -68,8 +69,6 @@ def _samples(frame: av.AudioFrame, dtype: type) -> NDArray[Any]:
 
 def _decoded(packet: "av.Packet[Any]", sound: av.AudioStream, bare: bool) -> list[Any]:
     try:
-        if packet.is_corrupt:
-            raise Damaged("a part of the audio is incomplete")
         return list(packet.decode())
     except av.FFmpegError:
         content = bytes(packet)
@@ -125,8 +124,9 @@ class AvDecoder:
         sound, kind = sound_of(container), container.format.name.split(",")[0]
         stated = 0.0
         if kind == "mp3" and (count := _MP3_FRAMES.search(after_tags(file).at(0, 64))):
-            # Some encoders count the frame that holds this number.
-            if packets + 1 < (frames := int.from_bytes(count[1])):
+            frames, size = int.from_bytes(count[1]), int.from_bytes(count[2])
+            # Some encoders count the frame that holds these numbers. The size then decides.
+            if packets + (size <= file.size) < frames:
                 raise Damaged(f"it holds {packets} of {frames} frames")
         elif kind == "mpegts" and all(file.size % size for size in TRANSPORT_PACKETS):
             raise Damaged("it ends within a packet")
@@ -155,6 +155,8 @@ class AvDecoder:
                 latest[packet.stream_index] = time
             if packet.stream is not sound:
                 continue
+            if packet.is_corrupt and kind not in MEASURED:
+                raise Damaged("a part of the audio is incomplete")
             try:
                 frames = _decoded(packet, sound, kind in BARE_FRAMES)
             except _NotAudio:
