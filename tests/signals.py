@@ -126,3 +126,8 @@ def contents(folder):
         for path in Path(folder).rglob("*")
         if path.is_file()
     }
+
+
+def outputs_of(result):
+    """The stems of `bsscli.separate`, and any residual."""
+    return result.stems if result.residual is None else np.vstack([result.stems, [result.residual]])

@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from signals import RATE, assert_sums, duet, room, save, snr, voices
+from signals import RATE, assert_sums, duet, outputs_of, room, save, snr, voices
 
 import bsscli
 from bsscli.dsp.evaluation import evaluate
@@ -13,7 +13,7 @@ def by_part(parts, **options):
     """Scores within the whole of those parts (source, channel, sample) in which all sound."""
     mix = np.concatenate(parts, axis=2).sum(axis=0)
     result = bsscli.separate(mix, RATE, **options)
-    assert_sums(result.stems, mix)
+    assert_sums(outputs_of(result), mix)
     pieces = np.split(result.stems[:, 0], np.cumsum([part.shape[2] for part in parts])[:-1], axis=1)
     pairs = [(part[:, 0], piece) for part, piece in zip(parts, pieces, strict=True)]
     return [
@@ -58,7 +58,8 @@ def test_pieces_join_exactly(length):
     assert snr(audio, np.concatenate(list(crossfaded(pieces, length, 10)), axis=1)) > 200
 
 
-def test_memory_does_not_grow_with_duration(bss):
+def test_memory_does_not_grow_with_duration(bss, monkeypatch):
+    monkeypatch.setattr("bsscli.pipelines.survey.STRETCH_SECONDS", 16)
     peaks = []
     for repeats in 1, 16, 64:
         save("long.wav", np.tile(room(2, 2, 2).sum(axis=0), repeats))

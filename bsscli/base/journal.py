@@ -13,6 +13,7 @@ class Journal:
     def __init__(self) -> None:
         self.costs: dict[str, list[float]] = {}
         self.notices: list[str] = []
+        self.stages: dict[str, None] = {}  # of a recipe, in the order in which they first ran
         self.prefix = ""  # names the part of a long recording that is being worked on
 
     def notice(self, text: str) -> None:

@@ -71,9 +71,12 @@ class Stft:
         return self.inverse(spectrogram.swapaxes(-1, -2), length)
 
     def inverse(self, spectrogram: Spectrogram, length: int) -> Floats:
-        """(..., bin, frame) to (..., sample): the least-squares signal of the given length."""
+        """(..., bin, frame) to (..., sample): the least-squares signal of the given length.
+
+        Bins missing at the top are zero.
+        """
         frames = spectrogram.shape[-1]
-        rows = spectrogram.reshape(-1, self.bins, frames)
+        rows = spectrogram.reshape(-1, *spectrogram.shape[-2:])
         overlap = -(-self.window // self.hop)
         audio = np.empty((len(rows), frames + overlap, self.hop), np.float32)
         segments = list(product(range(len(rows)), range(0, frames + overlap, SEGMENT_HOPS)))

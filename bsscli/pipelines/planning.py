@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from bsscli.base.errors import BssError, SettingsError
 from bsscli.base.journal import Journal
-from bsscli.settings.common import MOST_CHANNELS
+from bsscli.settings.common import MOST_CHANNELS, MOST_SOURCES
 from bsscli.settings.declaration import Values, flag, key
 from bsscli.settings.kinds import Span
 from bsscli.settings.methods import METHOD_OPTIONS, METHODS, STAGE_OPTIONS, Needs, choose
@@ -18,11 +18,18 @@ if TYPE_CHECKING:  # `check` runs before anything heavy is imported
     from bsscli.dsp.channels import Channels
     from bsscli.inputs.recording import Recording
     from bsscli.inputs.saved_model import SavedModel
+    from bsscli.pipelines.survey import Survey
+    from bsscli.spatial.persons import Cast
 
 SHORTEST_RECORDING = 1024
 RESTARTED_SOURCES = range(3, 7)  # two gain nothing from more starts, and many would take too long
 USUAL_SEGMENT, CROWDED_SEGMENT, SHORTEST_SEGMENT = 40, 7.5, 2  # seconds
 USUAL_VALUES = 2_900_000  # samples of all channels in a segment, for under 1 GB of memory
+# A conversation's filters have windows of a second, which need many frames. They are found at
+# 16 kHz, so at high rates it is the stems that fill the memory.
+GUIDED_SEGMENT, GUIDED_CHANNEL_SECONDS, GUIDED_STEM_VALUES = 63, 520, 80_000_000
+GUIDED_CLUSTERING = {"window": Span(64, "ms"), "hop": Span(32, "ms"), "iterations": 1}
+MOST_UNCOUNTED = 8
 MOST_VALUES = 1 << 28  # of a segment's spectrogram
 
 
@@ -33,10 +40,9 @@ class Plan:
     hop: int
     segment: int
     residual: bool
-
-    @property
-    def follows(self) -> bool:
-        return self.settings.follow and "follow" not in unused_options(self.settings)
+    denoise: bool  # a Wiener filter sends the noise there
+    follows: bool  # segments end where something moves
+    cast: "Cast | None"
 
     def preset(self) -> Values:
         return recorded(self.settings, frozenset(unused_options(self.settings)))
@@ -65,10 +71,15 @@ def unused_options(settings: SeparateSettings) -> dict[str, str]:
     return unused
 
 
-def _with_method(request: Request, method: str, journal: Journal) -> SeparateSettings:
+def _with_method(
+    request: Request, method: str, journal: Journal, guided: bool = False
+) -> SeparateSettings:
     """An option that would be ignored is an error, unless a preset meant it for another use."""
     plain = METHODS[method].plain_defaults if request.given.get("plain") else {}
-    values = {**METHODS[method].defaults, **plain, **request.given, "method": method}
+    defaults = dict(METHODS[method].defaults)
+    if guided and method == "cacgmm" and not {"window", "hop"} & request.given.keys():
+        defaults |= GUIDED_CLUSTERING
+    values = {**defaults, **plain, **request.given, "method": method}
     if "iterations" in request.given and "tolerance" not in request.given:
         values["tolerance"] = 0.0
     unused = unused_options(SeparateSettings(**values))
@@ -135,12 +146,74 @@ def _with_model(request: Request, saved: "SavedModel") -> Request:
     return Request(request.flags | fixed, request.preset)
 
 
-def _method_for(request: Request, channels: int, sources: int, journal: Journal) -> str:
+def _needs(request: Request) -> Needs | None:
+    """Of the named method, or of any that `auto` could choose with these options."""
+    if (asked := request.given.get("method", "auto")) != "auto":
+        return METHODS[asked].needs
+    linear_only = set(METHODS["ilrma"].options) - set(METHODS["cacgmm"].options)
+    wanted = linear_only & request.flags.keys() or request.given.get("post_filter") is False
+    return Needs.ONE_PER_SOURCE if wanted else None
+
+
+def needs_survey(request: Request) -> bool:
+    given = request.given
+    if "model" in given or "example" in given:
+        return False
+    return "sources" not in given or not (given.get("plain") or _needs(request) is Needs.ONE)
+
+
+def most_sources(request: Request, found: "Channels") -> int:
+    return len(found.kept) if _needs(request) is Needs.ONE_PER_SOURCE else MOST_SOURCES
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _count(request: Request, found: "Channels", survey: "Survey", journal: Journal) -> int:
+    if sources := request.given.get("sources"):
+        if survey.cast and (heard := len(survey.cast.persons)) < sources:
+            journal.notice(
+                f"only {heard} of {sources} sources are ever heard; the other stems are silent."
+            )
+        return int(sources)
+    if (examples := len(request.given.get("example", ()))) > 1:
+        return examples
+    channels = len(found.kept)
+    if not survey.count or (survey.count == 1 and _needs(request) is Needs.ONE):
+        sources = min(max(channels, 2), MOST_UNCOUNTED)
+        where = (
+            "with an example"
+            if examples
+            else "in one channel"
+            if channels < 2
+            else "in music"
+            if survey.music
+            else "in this sound"
+        )
+        journal.notice(
+            f"cannot count sources {where}, so took {sources}. Give -n if that is wrong."
+        )
+        return sources
+    sources = min(survey.count, most_sources(request, found))
+    manner = " who take turns" * bool(survey.cast and not survey.crowded and survey.count > 1)
+    limit = f", but linear filters give at most {sources} stems" * (sources < survey.count)
+    journal.notice(f"counted {_counted(survey.count, 'source')}{manner}{limit}.")
+    return sources
+
+
+def _method_for(
+    request: Request, channels: int, sources: int, turns: bool, journal: Journal
+) -> str:
     asked = request.given.get("method", "auto")
     best = choose(channels, sources, informed="example" in request.given)
-    found = f"{channels} independent channel{'s' * (channels != 1)}"
+    if turns and _needs(request) is None:
+        best = "cacgmm"  # the survey has done what a linear method would spend its time on
+    found = _counted(channels, "independent channel")
     if asked == "auto":
-        journal.notice(f"chose {best} ({METHODS[best].summary}): {sources} sources, {found}.")
+        journal.notice(
+            f"chose {best} ({METHODS[best].summary}): {_counted(sources, 'source')}, {found}."
+        )
         return best
     if METHODS[asked].suits(channels, sources):
         return str(asked)
@@ -161,32 +234,62 @@ def _framed(settings: SeparateSettings, rate: int, length: int, channels: int) -
     return replace(settings, window=window, hop=settings.hop or quarter)
 
 
+def _segment_seconds(settings: SeparateSettings, rate: int, channels: int, guided: bool) -> float:
+    if guided and settings.post_filter and not settings.save_model:
+        by_stems = GUIDED_STEM_VALUES / ((settings.sources + 1) * channels * rate)
+        return max(
+            min(GUIDED_SEGMENT, GUIDED_CHANNEL_SECONDS / channels, by_stems), CROWDED_SEGMENT
+        )
+    width = max(channels, settings.sources * METHODS[settings.method].weight)
+    return min(max(USUAL_VALUES / width / rate, CROWDED_SEGMENT), USUAL_SEGMENT)
+
+
+def _check_memory(settings: SeparateSettings, channels: int, values: int) -> None:
+    """`values` are those of one channel's spectrogram in a segment."""
+    weight = METHODS[settings.method].weight
+    fields = settings.sources * (settings.components or 1) * (weight > 1)
+    if values * max(channels, settings.sources * weight, fields) > MOST_VALUES:
+        raise BssError(
+            "this would take too much memory. Lower --segment or --components, or raise --hop."
+        )
+
+
 def plan(
-    request: Request, rate: int, found: "Channels", saved: "SavedModel | None", journal: Journal
+    request: Request,
+    rate: int,
+    found: "Channels",
+    survey: "Survey",
+    saved: "SavedModel | None",
+    journal: Journal,
 ) -> Plan:
     length, channels = found.length, len(found.kept)
     if length < SHORTEST_RECORDING:
         raise BssError(
             f"{length} samples are too few to separate; the minimum is {SHORTEST_RECORDING}."
         )
-    request = _with_model(request, saved) if saved else request
-    examples = len(request.given.get("example", ()))
-    sources = request.given.get("sources", examples if examples > 1 else max(channels, 2))
+    request, choices = _with_model(request, saved) if saved else request, Journal()
+    sources = _count(request, found, survey, choices)
     usable = channels or max(sources, 2)  # any method can make silence of silence
-    method = _method_for(request, usable, sources, journal if channels else Journal())
-    settings = replace(_with_method(request, method, journal), sources=sources)
+    method = _method_for(
+        request, usable, sources, bool(survey.cast and not survey.crowded), choices
+    )
+    for text in choices.notices if channels else ():
+        journal.notice(text)
+    needs = METHODS[method].needs
+    staged = needs is not Needs.ONE and not (request.given.get("plain") or saved)
+    cast = survey.cast if staged else None
+    settings = replace(_with_method(request, method, journal, bool(cast)), sources=sources)
     if "starts" not in request.given and sources in RESTARTED_SOURCES:
         settings = replace(settings, starts=3)
     settings = _framed(settings, rate, length, usable)
     assert settings.window is not None
     window, hop = frame_sizes(settings.window, settings.hop, rate)
-    width = max(len(found.live), sources * METHODS[method].weight)
-    usual = min(max(USUAL_VALUES / width / rate, CROWDED_SEGMENT), USUAL_SEGMENT)
-    segment = max(round((settings.segment or usual) * rate), 8 * window)
-    fields = sources * (settings.components or 1) if METHODS[method].weight > 1 else 0
-    if min(segment, length) // hop * window // 2 * max(width, fields) > MOST_VALUES:
-        raise BssError(
-            "this would take too much memory. Lower --segment or --components, or raise --hop."
-        )
-    residual = METHODS[method].needs is Needs.ONE_PER_SOURCE and channels > sources
-    return Plan(settings, window, hop, segment, residual)
+    seconds = settings.segment or _segment_seconds(settings, rate, len(found.live), bool(cast))
+    segment = max(round(seconds * rate), 8 * window)
+    _check_memory(settings, len(found.live), min(segment, length) // hop * window // 2)
+    linear = needs is Needs.ONE_PER_SOURCE
+    denoise = staged and (settings.post_filter if linear else settings.refine)
+    denoise &= bool(cast) or survey.noisy or (sources == 1 and bool(survey.count))
+    residual = bool(cast) or denoise or (linear and channels > sources)
+    follows = staged and settings.follow and not (cast or survey.music)
+    return Plan(settings, window, hop, segment, residual, denoise, follows, cast)

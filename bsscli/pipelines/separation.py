@@ -1,12 +1,10 @@
 """From a recording to its stems: survey it, settle the settings, separate segment by segment."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from bsscli.base.arrays import Floats, Indices
+from bsscli.base.arrays import Floats
 from bsscli.base.errors import BssError
 from bsscli.base.journal import Journal
 from bsscli.dsp.channels import Channels, Moments
@@ -16,10 +14,12 @@ from bsscli.inputs.magnitudes import MagnitudeFile
 from bsscli.inputs.recording import Recording, checked_blocks, heard_channels, read_example
 from bsscli.inputs.saved_model import SavedModel
 from bsscli.pipelines import planning
+from bsscli.pipelines.appraisal import Appraisal
 from bsscli.pipelines.stem_stream import StemStream, outputs_at
-from bsscli.pipelines.tracker import Step, Tracker
-from bsscli.recipes.segment import shielded
-from bsscli.recipes.task import Separated, Stems, Task
+from bsscli.pipelines.survey import Survey, survey
+from bsscli.pipelines.tracker import Tracker
+from bsscli.recipes.segment import Separator
+from bsscli.recipes.task import Stems, Task
 from bsscli.settings.declaration import Values
 from bsscli.settings.methods import METHODS, Needs
 from bsscli.settings.request import Request
@@ -31,60 +31,119 @@ OVERLAP_SECONDS = 0.2
 class Separation(StemStream):
     def __init__(self, recording: Recording, request: Request, journal: Journal) -> None:
         self.recording, self.journal, self.rate = recording, journal, recording.rate
-        self.saved = SavedModel.read(request.given["model"]) if "model" in request.given else None
+        saved = SavedModel.read(request.given["model"]) if "model" in request.given else None
         self.heard = heard_channels(recording, request.given.get("ref_mic"))
-        planning.check_recording(recording, self.saved)
-        spatial = self.saved and METHODS[self.saved.method].needs is not Needs.ONE
+        planning.check_recording(recording, saved)
+        spatial = saved and METHODS[saved.method].needs is not Needs.ONE
         moments = Moments.of(checked_blocks(recording))
-        self.channels = Channels(moments, self.saved.kept if self.saved and spatial else None)
+        self.channels = Channels(moments, saved.kept if saved and spatial else None)
         for remark in self.channels.remarks(recording.numbers):
             journal.notice(remark)
-        self.length = moments.length
-        self.plan = planning.plan(request, self.rate, self.channels, self.saved, journal)
+        self.length, self.overlap = moments.length, round(OVERLAP_SECONDS * self.rate)
+        self.dry = recording
+        if request.given.get("dereverb"):
+            from bsscli.pipelines.dereverberation import Dereverberated
+
+            self.dry = Dereverberated(recording)
+        self.survey = Survey()
+        if planning.needs_survey(request):
+            asked = request.given.get("sources"), planning.most_sources(request, self.channels)
+            self.survey = survey(self.dry, self.channels, *asked)
+        self.plan = planning.plan(request, self.rate, self.channels, self.survey, saved, journal)
         self.settings = settings = self.plan.settings
-        self.examples = tuple(read_example(path, self.rate) for path in settings.example)
-        self._weights = MagnitudeFile(settings.weights) if settings.weights else None
-        if self._weights:
-            self._weights.check_shape(Stft(self.plan.window, self.plan.hop), 1, self.length)
-        self.outputs = outputs_at(self.heard, settings.sources, self.plan.residual)
-        self.keeps_order = bool(self.examples or self.saved)
-        self.overlap = round(OVERLAP_SECONDS * self.rate)
-        self.tracker = Tracker(settings, self.rate, len(self.channels.kept), self.saved)
-        self.quality = self.tracker.quality
+        self.outputs = outputs_at(
+            self.heard, settings.sources, self.plan.residual or settings.dereverb
+        )
+        self.keeps_order, self.turns = (
+            bool(settings.example or saved),
+            [] if settings.turns else None,
+        )
+        self.tracker = Tracker(self._separator(), len(self.channels.kept), saved)
+        self._spatial = METHODS[settings.method].needs is not Needs.ONE
+        self.appraisal = Appraisal(self.rate, self._spatial and self.sources > 1, settings.turns)
+
+    def _separator(self) -> Separator:
+        settings, stft = self.settings, Stft(self.plan.window, self.plan.hop)
+        weights = MagnitudeFile(settings.weights) if settings.weights else None
+        if weights:
+            weights.check_shape(stft, 1, self.length)
+        pattern = Task(
+            np.empty((0, 0), np.float32),
+            self.rate,
+            stft,
+            settings,
+            self.journal,
+            np.random.default_rng(settings.seed),
+            tuple(read_example(path, self.rate) for path in settings.example),
+            cast=self.plan.cast,
+            noisy=self.survey.noisy,
+            denoise=self.plan.denoise,
+        )
+        return Separator(pattern, weights)
 
     def preset(self) -> Values:
         return self.plan.preset()
 
     def summary(self) -> Values:
-        return {"method": self.settings.method, "quality": self.quality.estimate}
+        stages = list(self.journal.stages) or None
+        return {
+            "method": self.settings.method,
+            "stages": stages,
+            "quality": self.appraisal.estimate,
+        }
 
     def model(self) -> bytes:
         """After the last block: what the last segment taught."""
-        if not self.tracker.learnt:
-            raise BssError("there is no model to save, as nothing can be learnt from silence.")
+        if not self.tracker.model:
+            cause = "nothing can be learnt from silence"
+            if self.plan.cast:
+                cause = "in no segment does everyone sound. Raise --segment"
+            raise BssError(f"there is no model to save, as {cause}.")
         sizes = self.rate, self.plan.window, self.plan.hop, len(self.recording.numbers)
         outputs = self.tracker.order[self.order()].tolist()
         return SavedModel(
-            self.settings.method, *sizes, self.channels.kept, outputs, self.tracker.learnt
+            self.settings.method, *sizes, self.channels.kept, outputs, self.tracker.model
         ).encoded()
 
     def pieces(self) -> Iterator[tuple[int, Floats]]:
-        reader = Reader(self.recording.blocks())
+        reader = Reader(self.dry.blocks())
+        original = reader if self.dry is self.recording else Reader(self.recording.blocks())
+        for time in self.plan.cast.moves if self.plan.cast and self.settings.follow else ():
+            self.journal.notice(
+                f"a talker has moved by {self.recording.start + time:.1f} s, and keeps their stem."
+            )
         while (start := reader.position) < self.length:
             size, moves_next = self._next_size(reader)
             last = start + size + self.overlap >= self.length
             if start or not last:
                 self.journal.begin_part(start / self.rate, self.length / self.rate)
             audio = reader.peek(size + self.overlap)
-            yield start, self._separate(audio, start, last)
+            images = self._images(self._stems(audio, start, last), audio)
+            if self.residual:
+                images[-1] = original.peek(audio.shape[1])[self.heard] - images[:-1].sum(axis=0)
+            self.appraisal.add(images[: self.sources, 0, : None if last else max(size, 1)], start)
+            yield start, images
+            del images  # before the next ones are made
             if moves_next and not last:
                 time = self.recording.start + (start + size) / self.rate
                 self.journal.notice(
                     f"sources or microphones moved at {time:.1f} s; following them."
                 )
                 self.tracker.restart()
-            reader.drop(audio.shape[1] if last else size)
-        if verdict := self.quality.verdict():
+            for each in {reader, original}:
+                each.drop(audio.shape[1] if last else size)
+        self._conclude()
+
+    def _conclude(self) -> None:
+        if self.turns is not None:
+            numbers = np.argsort(self.order())
+            turns = self.appraisal.turns(self.length)
+            self.turns = [turn._replace(source=int(numbers[turn.source])) for turn in turns]
+        if self._spatial and (stages := list(self.journal.stages))[1:]:
+            self.journal.notice(
+                f"ran {', '.join(stages[:-1])} and {stages[-1]}. --plain runs a method alone."
+            )
+        if verdict := self.appraisal.verdict(self.survey.count):
             self.journal.notice(verdict)
 
     def _next_size(self, reader: Reader) -> tuple[int, bool]:
@@ -96,44 +155,21 @@ class Separation(StemStream):
         change = first_change(self.tracker.anchors.audio(), ahead, self.rate, self.sources)
         return (size, False) if change is None else (change, True)
 
-    def _run(self, start: int, step: Step, audio: Floats, known: int) -> Separated[Any]:
-        random = np.random.default_rng([self.settings.seed, start] if start else self.settings.seed)
-        stft = Stft(self.plan.window, self.plan.hop)
-        shared = self.rate, stft, self.settings, self.journal, random, self.examples
-        task = Task(audio, *shared)
-        weights_at = partial(self._weights_at, start, known) if self._weights else None
-        return shielded(step, task, weights_at)
-
-    def _weights_at(self, start: int, known: int, samples: Indices) -> Floats:
-        """The anchors, which come first, all have weight 1."""
-        assert self._weights is not None
-        frames = np.rint((start + np.maximum(samples - known, 0)) / self.plan.hop).astype(np.intp)
-        frames = np.minimum(frames, self._weights.frames - 1)
-        stretch = self._weights.read(frames[0], frames[-1] - frames[0] + 1)
-        weights: Floats = stretch[0, frames - frames[0]]
-        weights[samples < known] = 1
-        return weights
-
-    def _separate(self, audio: Floats, start: int, last: bool) -> Floats:
+    def _stems(self, audio: Floats, start: int, last: bool) -> Stems:
         own = self.channels.independent(audio)
         if not own.any():
-            return self._images(lambda _: np.zeros((self.sources, own.shape[1]), np.float32), audio)
-        run, render = partial(self._run, start), partial(self._images, audio=audio)
-        return self.tracker.separate(run, own, render, not start, last)
+            return lambda _: np.zeros((self.sources, audio.shape[1]), np.float32)
+        return self.tracker.separate(own, start, last)
 
     def _images(self, stems: Stems, audio: Floats) -> Floats:
-        """The stems in the channels that were asked for, summing to the audio."""
-        images = np.zeros(
-            (self.sources + self.residual, len(self.heard), audio.shape[1]), np.float32
-        )
+        """The sources in the channels that were asked for, with room for any residual."""
+        images = np.zeros((len(self.outputs), len(self.heard), audio.shape[1]), np.float32)
+        sources = images[: self.sources]
         expansion = self.channels.expansion[self.heard].astype(np.float32)
         for channel in np.flatnonzero(expansion.any(axis=0)):
             heard = stems(int(channel))
             for row in np.flatnonzero(expansion[:, channel]):
-                images[: self.sources, row] += expansion[row, channel] * heard
-        rest = audio[self.heard] - images.sum(axis=0)
-        if self.residual:
-            images[-1] = rest
-        else:
-            images += rest / np.float32(self.sources)
+                sources[:, row] += expansion[row, channel] * heard
+        if not self.plan.residual:  # what is left is rounding, and any offset
+            sources += (audio[self.heard] - sources.sum(axis=0)) / np.float32(self.sources)
         return images

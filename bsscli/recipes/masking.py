@@ -1,58 +1,106 @@
-"""Separation by a covariance for each source, which needs no channel per source."""
+"""The recipe of the methods with a covariance for each source, which need no channel per source."""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from bsscli.recipes.clustering import START_ITERATIONS, cluster
-from bsscli.recipes.full_rank import FullRank, finish
-from bsscli.recipes.linear import solve
-from bsscli.recipes.task import STAGE_TOLERANCE, Recipe, Separated, Task
-from bsscli.spatial.demixing import Filters, identity_filters, update_filters
-from bsscli.spatial.joint_diagonal import JointDiagonal
-from bsscli.spatial.whitening import Whitened, analyse
+from bsscli.base.arrays import Floats
+from bsscli.dsp.stft import stft_near
+from bsscli.recipes.clustering import START_ITERATIONS, cluster, mixture_from
+from bsscli.recipes.stages import METHOD, Stage, run_stages
+from bsscli.recipes.task import STAGE_TOLERANCE, Recipe, Separated, Stems, Task
+from bsscli.recipes.wiener_stage import guided_stems, wiener_stems
+from bsscli.spatial.averaging import mean_stems
+from bsscli.spatial.demixing import identity_filters, iterate
+from bsscli.spatial.full_rank import FullRank
+from bsscli.spatial.joint_diagonal import JointDiagonal, as_full_rank, diagonalise
+from bsscli.spatial.whitening import analyse
 
-SETTLING_FITS = 15
+GUIDED_ITERATIONS = 3
 
 
-def cacgmm(task: Task) -> FullRank:
+@dataclass
+class Clusters:
+    """With a guide there is a cluster for each place, and a last one for the noise."""
+
+    estimates: list[FullRank] = field(default_factory=list)  # through one or two windows
+    stems: Stems | None = None
+
+    def heard(self, count: int, channel: int) -> Floats:
+        return mean_stems(self.estimates, np.full(count, channel))
+
+
+def cacgmm(task: Task, draft: Clusters) -> None:
     """Spatial clustering with a complex angular central Gaussian mixture (Ito et al., 2016)."""
-    settings, data = task.settings, analyse(task.audio, task.stft)
-    return cluster(task, data, "cacgmm", settings.iterations, settings.tolerance)
+    settings = task.settings
+    draft.estimates = [cluster(task, "cacgmm", settings.iterations, settings.tolerance)]
 
 
-def diagonalise(clusters: FullRank, filters: Filters, model: JointDiagonal) -> None:
-    """Set the filters and the model to resemble a full-rank estimate."""
-    data, variances = clusters.data, clusters.variances
-    # Each output starts by cancelling all but one source, as far as the channels allow.
-    whole = variances.sum(axis=0)
-    weights = 1 / (np.resize(variances, (data.channels, *whole.shape)) + np.float32(0.03) * whole)
-    weights[len(variances) :] = 1 / whole
-    update_filters(data, filters, weights, np.arange(data.bins), 5, weights)
-    rows = filters.demixing[:, None]
-    gains = (rows @ clusters.covariances * rows.conj()).sum(axis=3).real
-    model.imitate(variances, gains, SETTLING_FITS)
+def start(task: Task, draft: Clusters) -> None:
+    draft.estimates = [cluster(task, "start", START_ITERATIONS, STAGE_TOLERANCE)]
 
 
-def as_full_rank(data: Whitened, filters: Filters, model: JointDiagonal) -> FullRank:
-    mixing = filters.mixing[:, None]
-    covariances = mixing * model.gains[:, :, None] @ mixing.conj().swapaxes(2, 3)
-    return FullRank(data, covariances, model.bases @ model.activations)
-
-
-def fastmnmf(task: Task) -> FullRank:
-    data = analyse(task.audio, task.stft)
-    filters = identity_filters(data)
-    model = JointDiagonal(data, task.sources, task.components, task.random)
-    if task.settings.robust_start:
-        diagonalise(cluster(task, data, "start", START_ITERATIONS, STAGE_TOLERANCE), filters, model)
-    solve(task, data, filters, model)
-    return as_full_rank(data, filters, model)
+def fastmnmf(task: Task, draft: Clusters) -> None:
+    """Multichannel NMF with jointly diagonalised covariances (Sekiguchi et al., 2019)."""
+    first = draft.estimates[0] if draft.estimates else None
+    data = first.data if first else analyse(task.audio, task.stft)
+    filters, count = identity_filters(data), len(first.variances) if first else task.sources
+    model = JointDiagonal(data, count, task.components, task.random)
+    if first:
+        diagonalise(first, filters, model)
+    task.solve(iterate(data, filters, model))
+    draft.estimates = [as_full_rank(data, filters, model)]
 
 
 SOLVERS = {"cacgmm": cacgmm, "fastmnmf": fastmnmf}
 
 
+def recluster(task: Task, draft: Clusters) -> None:
+    """Through two windows, with priors from the stems so far."""
+    channels = draft.estimates[0].loudest_channels()
+    datas = [draft.estimates[0].data, analyse(task.audio, stft_near(2 * task.stft.window))]
+    for number in range(1, task.settings.rounds + 1):
+        stems, draft.estimates = mean_stems(draft.estimates, channels), []
+        for data in datas:
+            mixture = mixture_from(stems, data)
+            stage = f"refine-{number}-window-{data.stft.window}"
+            task.journal.follow(stage, mixture.iterate(), GUIDED_ITERATIONS)
+            draft.estimates.append(FullRank.of_clusters(data, mixture))
+
+
+def wiener(task: Task, draft: Clusters) -> None:
+    if task.guide:
+        draft.stems = guided_stems(task, draft.heard(len(task.guide.active), 0))
+    else:
+        groups = [[source] for source in range(task.sources)]
+        draft.stems = wiener_stems(task, draft.heard(task.sources, 0), groups)
+
+
+STAGES: list[Stage[Clusters]] = [
+    Stage(
+        "start",
+        start,
+        lambda task: task.uses("robust_start") and (task.settings.robust_start or task.guide),
+    ),
+    Stage(METHOD, lambda task, draft: SOLVERS[task.settings.method](task, draft)),
+    Stage(
+        "clustering through longer windows",
+        recluster,
+        lambda task: task.settings.refine and not task.guide,
+    ),
+    Stage("the Wiener filter", wiener, lambda task: task.settings.refine and task.denoise),
+]
+
+
 def fit(task: Task) -> Separated[None]:
-    return finish(task, SOLVERS[task.settings.method](task))
+    draft = run_stages(task, STAGES, Clusters())
+
+    def as_they_are(channel: int) -> Floats:
+        if task.guide:
+            return task.guide.by_person(draft.heard(len(task.guide.active), channel))
+        return draft.heard(task.sources, channel)
+
+    return Separated(draft.stems or as_they_are, lambda: None)
 
 
-RECIPE = Recipe(fit, lambda task, _: fit(task), lambda task, _: fit(task))
+RECIPE = Recipe(fit, adapt=lambda task, _: fit(task), apply=lambda task, _: fit(task))

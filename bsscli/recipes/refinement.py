@@ -4,14 +4,13 @@ A long window holds more of a room's response, but has too few frames to find th
 own. Stems masked through a different window tell it when each source is active.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from bsscli.base.arrays import Floats, Indices
 from bsscli.base.threads import in_parallel
 from bsscli.dsp.stft import Stft, stft_near
 from bsscli.kernels.masks import blend_weights, guide_variances, mask_by_share
+from bsscli.recipes.source_models import source_model
 from bsscli.recipes.task import Task
 from bsscli.spatial.alignment import align_filters
 from bsscli.spatial.averaging import mean_stems
@@ -21,9 +20,7 @@ from bsscli.spatial.demixing import (
     identity_filters,
     update_filters,
 )
-from bsscli.spatial.whitening import Whitened, analyse
-
-ModelMaker = Callable[[Whitened], SourceModel]
+from bsscli.spatial.whitening import analyse
 
 SPILL, FLOOR = np.float32(0.25), np.float32(3e-4)
 EARLY_LEAK, LAST_LEAK = 0.03, 0.005
@@ -86,20 +83,20 @@ def run_round(
             align_filters(*demixer, task.rate, locally=True)
 
 
-def refine(task: Task, channels: Indices, stems: Floats, make_model: ModelMaker) -> list[Demixer]:
+def through_long_windows(task: Task, channels: Indices, stems: Floats) -> list[Demixer]:
     """From first stems, source n as heard at channels[n]."""
     datas = [analyse(task.audio, stft, task.sources) for stft in long_windows(task)]
     demixers = [Demixer(data, identity_filters(data)) for data in datas]
-    models = [make_model(data) for data in datas]
+    models = [source_model(task, data) for data in datas]
     run_round(task, 1, stems, demixers, models, FIRST_FITS)
     for number in range(2, task.settings.rounds + 1):
         run_round(task, number, mean_stems(demixers, channels), demixers, models, LATER_FITS)
     return demixers
 
 
-def adapt(task: Task, demixers: list[Demixer], make_model: ModelMaker) -> list[Demixer]:
+def once_more(task: Task, demixers: list[Demixer]) -> list[Demixer]:
     """The last round alone, for filters that suited the segment before."""
     stems = mean_stems(demixers, demixers[0].loudest_channels())
-    models = [make_model(demixer.data) for demixer in demixers]
+    models = [source_model(task, demixer.data) for demixer in demixers]
     run_round(task, task.settings.rounds, stems, demixers, models, FIRST_FITS)
     return demixers

@@ -1,52 +1,77 @@
-"""Run a method on one segment, shielded from its level, its offsets and its silences."""
+"""Run a recipe on one segment, shielded from its level and its silences."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bsscli.base.arrays import Floats, Indices
-from bsscli.dsp.levels import power_level
-from bsscli.recipes.task import Model, Separated, Task
+from bsscli.dsp.levels import power_level, sounding
+from bsscli.inputs.magnitudes import MagnitudeFile
+from bsscli.recipes.book import recipe_for
+from bsscli.recipes.guiding import guided
+from bsscli.recipes.task import Separated, Task
 
-BLOCK_SECONDS, MARGIN_BLOCKS = 0.05, 2
-SILENT_POWER = 1e-7  # of the mean. Models would spend themselves on fitting such emptiness.
 FEWEST_WINDOWS = 4
 
 
-def sounding(audio: Floats, rate: int, window: int) -> NDArray[np.bool_] | slice:
-    """Which samples of unit-power audio lie near some sound."""
-    block, length = max(round(BLOCK_SECONDS * rate), 1), audio.shape[1]
-    power = np.add.reduceat(np.einsum("ct,ct->t", audio, audio), np.arange(0, length, block))
-    loud = power > SILENT_POWER * block * len(audio)
-    near = np.convolve(loud, np.ones(2 * MARGIN_BLOCKS + 1))[MARGIN_BLOCKS:-MARGIN_BLOCKS] > 0
-    if near.all() or near.sum() * block < FEWEST_WINDOWS * window:
-        return slice(None)
-    return np.repeat(near, block)[:length]
+class Segment(NamedTuple):
+    audio: Floats  # the independent channels
+    start: int  # in the recording, of what follows any anchors
+    anchors: int = 0  # samples of earlier audio that come first
 
 
-def shielded(
-    step: Callable[[Task], Separated[Model]],
-    task: Task,
-    weights_at: Callable[[Indices], Floats] | None,
-) -> Separated[Model]:
-    """`task` has the audio as it was heard. `weights_at` takes the samples at which frames lie."""
-    audio, level = task.audio, power_level(task.audio)
-    kept = sounding(audio / level, task.rate, task.stft.window)
-    task = replace(task, audio=audio[:, kept] / level)
-    if weights_at:
-        centres = np.arange(task.stft.frames(task.audio.shape[1])) * task.stft.hop
-        task = replace(
-            task, weights=weights_at(np.arange(audio.shape[1])[kept].take(centres, mode="clip"))
+@dataclass(frozen=True)
+class Separator:
+    """The three things that can be done to any segment of one recording."""
+
+    pattern: Task  # what the tasks of all segments share
+    weights: MagnitudeFile | None = None
+
+    def fit(self, segment: Segment) -> Separated[Any]:
+        fit = recipe_for(self.pattern.settings.method).fit
+        return self._shielded(partial(guided, fit) if self.pattern.cast else fit, segment)
+
+    def adapt(self, segment: Segment, model: object) -> Separated[Any]:
+        adapt = recipe_for(self.pattern.settings.method).adapt
+        return self._shielded(lambda task: adapt(task, model), segment)
+
+    def apply(self, segment: Segment, model: object) -> Separated[Any]:
+        apply = recipe_for(self.pattern.settings.method).apply
+        return self._shielded(lambda task: apply(task, model), segment)
+
+    def _weights_at(self, segment: Segment, samples: Indices) -> Floats:
+        """Anchors all have weight 1."""
+        assert self.weights
+        places = segment.start + np.maximum(samples - segment.anchors, 0)
+        frames = np.rint(places / self.pattern.stft.hop).astype(np.intp)
+        frames = np.minimum(frames, self.weights.frames - 1)
+        stretch = self.weights.read(frames[0], frames[-1] - frames[0] + 1)
+        weights: Floats = stretch[0, frames - frames[0]]
+        weights[samples < segment.anchors] = 1
+        return weights
+
+    def _shielded(self, step: Callable[[Task], Separated[Any]], segment: Segment) -> Separated[Any]:
+        task, length, level = self.pattern, segment.audio.shape[1], power_level(segment.audio)
+        audio = segment.audio / level
+        kept, seed = (
+            sounding(audio, task.rate, FEWEST_WINDOWS * task.stft.window),
+            task.settings.seed,
         )
-    separated = step(task)
+        random = np.random.default_rng([seed, segment.start] if segment.start else seed)
+        task = replace(task, audio=audio[:, kept], random=random)
+        if self.weights:
+            centres = np.arange(task.stft.frames(task.audio.shape[1])) * task.stft.hop
+            samples = np.arange(length)[kept].take(centres, mode="clip")
+            task = replace(task, weights=self._weights_at(segment, samples))
+        separated = step(task)
 
-    @lru_cache(maxsize=2)
-    def stems(channel: int) -> Floats:
-        whole = np.zeros((task.sources, audio.shape[1]), np.float32)
-        whole[:, kept] = separated.stems(channel) * level
-        return whole
+        @lru_cache(maxsize=2)
+        def stems(channel: int) -> Floats:
+            whole = np.zeros((task.sources, length), np.float32)
+            whole[:, kept] = separated.stems(channel) * level
+            return whole
 
-    return Separated(stems, separated.model)
+        return Separated(stems, separated.model)

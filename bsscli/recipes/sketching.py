@@ -66,15 +66,13 @@ def _notes(
 
 def _positions(task: Task) -> tuple[Floats, bool]:
     """Spatial clustering, and whether it seems to have worked."""
-    from bsscli.recipes import quality
     from bsscli.recipes.clustering import START_ITERATIONS, cluster
-    from bsscli.spatial.whitening import analyse
+    from bsscli.spatial.overlaps import Overlaps
 
     quiet = replace(task, journal=Journal())
-    clusters = cluster(quiet, analyse(task.audio, task.stft), "", START_ITERATIONS, 0)
+    clusters = cluster(quiet, "", START_ITERATIONS, 0)
     stems = clusters.stems(clusters.loudest_channels())
-    worked = quality.signs(stems, task.rate)[0] @ quality.WEIGHTS > quality.POOR_DB
-    return abs(task.stft.by_frame(stems)), bool(worked)
+    return abs(task.stft.by_frame(stems)), not Overlaps.of(stems, task.rate).poor
 
 
 def _blind(task: Task, magnitudes: Floats, sources: int, grouping: str) -> tuple[Floats, str]:

@@ -44,3 +44,7 @@ SOURCE_MODELS: dict[str, Callable[[Task, Whitened], SourceModel]] = {
     "auxiva": auxiva,
     "fdica": fdica,
 }
+
+
+def source_model(task: Task, data: Whitened) -> SourceModel:
+    return SOURCE_MODELS[task.settings.method](task, data)

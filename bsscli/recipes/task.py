@@ -1,6 +1,6 @@
 """What a method is given, and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
@@ -11,6 +11,8 @@ from bsscli.base.journal import Journal
 from bsscli.dsp.stft import Stft
 from bsscli.settings.methods import METHODS
 from bsscli.settings.separate_settings import SeparateSettings
+from bsscli.spatial.activity import TurnGuide
+from bsscli.spatial.persons import Cast
 
 # From a channel's index to the sources as that channel heard them, (source, sample).
 Stems = Callable[[int], Floats]
@@ -29,6 +31,11 @@ class Task:
     random: np.random.Generator
     examples: tuple[Floats, ...] = ()
     weights: Floats | None = None  # (frame, bin)
+    cast: Cast | None = None  # from the survey, if everyone is heard alone at some time
+    guide: TurnGuide | None = None  # what that says of this segment
+    guide_stems: Callable[[], Floats] = lambda: np.empty((0, 0), np.float32)  # at channel 0
+    noisy: bool = False
+    denoise: bool = False  # there is a residual to take the noise
 
     @property
     def sources(self) -> int:
@@ -46,6 +53,15 @@ class Task:
     def least_drop(self, tolerance: float = STAGE_TOLERANCE) -> float:
         """A tolerance in the units of a cost that is summed over bins and sources."""
         return tolerance * self.stft.bins * self.sources
+
+    def uses(self, option: str) -> bool:
+        return option in METHODS[self.settings.method].options
+
+    def solve(self, costs: Iterable[float]) -> None:
+        """Run the main solver."""
+        settings = self.settings
+        least_drop = self.least_drop(settings.tolerance)
+        self.journal.follow(settings.method, costs, settings.iterations, least_drop)
 
 
 class Separated(NamedTuple, Generic[Model]):

@@ -35,7 +35,7 @@ class Separating:
     sources: int = setting(
         0,
         Whole(1, MOST_SOURCES),
-        "Number of stems. Default: the number of independent channels, or 2 if there is one.",
+        "Number of stems. Default: counted or, failing that, one for each channel, from 2 to 8.",
         "-n",
     )
     plain: bool = setting(
@@ -110,10 +110,18 @@ class Separating:
     example: tuple[str, ...] = setting(
         (), Files(), "A recording of one source alone; once per source. Stems follow their order."
     )
+    dereverb: bool = setting(
+        False, Switch(), "Also take the echo off the stems, into the residual."
+    )
+    turns: bool = setting(
+        False,
+        Switch(),
+        "Also write who sounds when, as turns.rttm and as Audacity labels in turns.txt.",
+    )
     segment: float | None = setting(
         None,
         Seconds(),
-        "Most audio to separate at once. Default: 40 s, or less with many channels or a high rate.",
+        "Most audio to separate at once. Default: up to 63 s, by the channels and the rate.",
     )
     follow: bool = setting(True, Switch(), "Start afresh where sources or microphones move.")
     save_model: str | None = setting(

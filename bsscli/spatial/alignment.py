@@ -7,6 +7,7 @@ import numpy as np
 
 from bsscli.base.arrays import Doubles, Floats, Indices, Matrices, Spectrogram
 from bsscli.base.threads import in_parallel
+from bsscli.kernels.assignment import best_columns
 from bsscli.kernels.permutations import activity_patterns, follow_neighbours, sum_blocks, swap_runs
 from bsscli.spatial.demixing import Filters, output_power, reorder, steering_vectors
 from bsscli.spatial.whitening import Whitened
@@ -110,3 +111,14 @@ def align_filters(data: Whitened, filters: Filters, rate: int, *, locally: bool 
     gains = (abs(steering) ** 2).sum(axis=1)
     features = describe(output_power(data, filters), gains, steering, bin_hz)
     reorder(filters, best_order(features, bin_hz, locally=locally))
+
+
+def match_filters(data: Whitened, filters: Filters, guide: Floats) -> None:
+    """Put each bin's outputs in the order of the stems (source, sample) that they resemble."""
+    gains = (abs(steering_vectors(data, filters)) ** 2).sum(axis=1).astype(np.float32)
+    powers = output_power(data, filters), abs(data.stft.forward(guide)) ** 2
+    own, wanted = np.empty((2, data.bins, data.channels, data.frames), np.float32)
+    activity_patterns(0, data.bins, powers[0], gains / gains.sum(axis=1, keepdims=True), own)
+    activity_patterns(0, data.bins, powers[1], np.ones_like(gains), wanted)
+    scores = (wanted @ own.swapaxes(1, 2)).astype(np.float64)
+    reorder(filters, np.array([best_columns(each) for each in scores]))

@@ -7,21 +7,20 @@ import numpy as np
 from bsscli.base.arrays import Floats, Indices, Matrices
 from bsscli.base.threads import in_parallel
 from bsscli.kernels.mixtures import cluster_bins
-from bsscli.spatial.whitening import Whitened
 
 
 class AngularMixture:
-    def __init__(self, data: Whitened, priors: Floats) -> None:
-        """Priors are (source, bin, frame), or (source, bin, 1) to have them learnt."""
-        self.data = data
-        self.priors = priors
-        identity = np.eye(data.channels, dtype=np.complex128)
-        self.factors = np.tile(identity, (data.bins, len(priors), 1, 1))
+    def __init__(self, rows: Floats, priors: Floats, covariances: Matrices | None = None) -> None:
+        """Priors are (source, bin or 1, frame), or (source, bin, 1) to have them learnt."""
+        self.rows, self.priors = rows, priors
+        bins, channels = rows.shape[:2]
+        start = np.eye(channels, dtype=np.complex128) if covariances is None else covariances
+        self.shapes = np.broadcast_to(start, (bins, len(priors), channels, channels)).copy()
 
     def _step(self, kept: Floats) -> float:
-        costs = np.empty(self.data.bins)
-        arguments = self.data.rows, self.priors, self.factors, kept.size > 0, kept, costs
-        in_parallel(cluster_bins, self.data.bins, self.data.rows.size, *arguments)
+        costs = np.empty(len(self.rows))
+        arguments = self.rows, self.priors, self.shapes, kept.size > 0, kept, costs
+        in_parallel(cluster_bins, len(costs), self.rows.size, *arguments)
         return float(costs.sum())
 
     def iterate(self) -> Iterator[float]:
@@ -31,15 +30,16 @@ class AngularMixture:
 
     def posteriors_and_variances(self) -> Floats:
         """Both (source, bin, frame). A variance is the source's if it alone were active."""
-        kept = np.empty((2, len(self.priors), self.data.bins, self.data.frames), np.float32)
+        bins, _, _, frames = self.rows.shape
+        kept = np.empty((2, len(self.priors), bins, frames), np.float32)
         self._step(kept)
         return kept
 
     def covariances(self) -> Matrices:
-        """(bin, source, channel, channel)"""
-        lower = np.tril(self.factors)
-        covariances: Matrices = lower @ lower.conj().swapaxes(2, 3)
+        """(bin, source, channel, channel), of determinant 1."""
+        log_det = np.linalg.slogdet(self.shapes)[1][..., None, None]
+        covariances: Matrices = self.shapes * np.exp(-log_det / self.rows.shape[1])
         return covariances
 
     def reorder(self, order: Indices) -> None:
-        self.factors = self.factors[np.arange(len(order))[:, None], order]
+        self.shapes = self.shapes[np.arange(len(order))[:, None], order]

@@ -49,6 +49,10 @@ class RoomFilters(NamedTuple):
         whitening = _left_inverse(data.colouring)
         return RoomFilters(data.stft, filters.demixing @ whitening, data.colouring @ filters.mixing)
 
+    @property
+    def outputs(self) -> int:
+        return int(self.demixing.shape[1])
+
     def on(self, audio: Floats, most: int | None = None) -> Demixer:
         """As they were learnt or, to be updated further, within the `most` strongest directions."""
         data = analyse(audio, self.stft, most)

@@ -5,9 +5,13 @@ import numpy as np
 from bsscli.base.arrays import Doubles, Floats
 from bsscli.base.threads import in_parallel
 from bsscli.kernels.diagonal_nmf import HIGH, LOW, update_spectra, weigh_outputs
+from bsscli.spatial.demixing import Filters, update_filters
+from bsscli.spatial.full_rank import FullRank
 from bsscli.spatial.low_rank import CHUNKS, LowRank
 from bsscli.spatial.stationary import band_edges
 from bsscli.spatial.whitening import Whitened
+
+SETTLING_FITS = 15
 
 
 class JointDiagonal:
@@ -39,3 +43,22 @@ class JointDiagonal:
         costs = np.empty(bins)
         in_parallel(weigh_outputs, bins, size, *model, costs)
         return power, float(costs.sum())
+
+
+def diagonalise(clusters: FullRank, filters: Filters, model: JointDiagonal) -> None:
+    """Set the filters and the model to resemble a full-rank estimate."""
+    data, variances = clusters.data, clusters.variances
+    # Each output starts by cancelling all but one source, as far as the channels allow.
+    whole = variances.sum(axis=0)
+    weights = 1 / (np.resize(variances, (data.channels, *whole.shape)) + np.float32(0.03) * whole)
+    weights[len(variances) :] = 1 / whole
+    update_filters(data, filters, weights, np.arange(data.bins), 5, weights)
+    rows = filters.demixing[:, None]
+    gains = (rows @ clusters.covariances * rows.conj()).sum(axis=3).real
+    model.imitate(variances, gains, SETTLING_FITS)
+
+
+def as_full_rank(data: Whitened, filters: Filters, model: JointDiagonal) -> FullRank:
+    mixing = filters.mixing[:, None]
+    covariances = mixing * model.gains[:, :, None] @ mixing.conj().swapaxes(2, 3)
+    return FullRank(data, covariances, model.bases @ model.activations)

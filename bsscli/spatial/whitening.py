@@ -53,12 +53,19 @@ def whiten_spectrogram(spectrogram: Spectrogram) -> tuple[Floats, Matrices]:
     return rows, colouring
 
 
-def analyse(audio: Floats, stft: Stft, most: int | None = None) -> Whitened:
+def analyse(
+    audio: Floats, stft: Stft, most: int | None = None, bins: int | None = None
+) -> Whitened:
     """Of more than `most` channels, each bin keeps only its strongest directions.
 
-    With spare outputs, two of them would tend to settle on one source and its echo.
+    With spare outputs, two of them would tend to settle on one source and its echo. Only the lowest
+    `bins` are kept, if that is given.
     """
-    data = Whitened(stft, audio.shape[1], *whiten_spectrogram(stft.forward(audio)))
+    data = Whitened(
+        stft,
+        audio.shape[1],
+        *whiten_spectrogram(np.ascontiguousarray(stft.forward(audio)[:, :bins])),
+    )
     if most is None or most >= data.channels:
         return data
     rotation = np.empty((data.bins, most, data.channels), np.complex128)

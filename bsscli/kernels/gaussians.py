@@ -1,0 +1,126 @@
+"""Gaussian sources, with a covariance R_n in each bin and a variance v_n in each frame.
+
+With S = sum_n v_n R_n and z = S^-1 x, the Wiener estimate of source n is v_n R_n z. The likelihood
+peaks in R_n where A = sum_t v_n S^-1 equals B = sum_t v_n z z^H, and in v_n where tr(S^-1 R_n)
+equals z^H R_n z.
+"""
+
+import numpy as np
+
+from bsscli.base.arrays import Floats, Matrices
+from bsscli.kernels.elementary import ONE, ZERO, single
+from bsscli.kernels.hermitian import (
+    RUN,
+    add_moments,
+    combine,
+    factorise_run,
+    invert_run,
+    outer_products,
+    pack,
+    put_run,
+    solve_run,
+    take_run,
+    take_vectors,
+    unpack,
+)
+from bsscli.kernels.jit import inline, kernel
+from bsscli.kernels.matrices import cholesky, solve_lower, solve_upper
+from bsscli.kernels.rows import add_scaled
+
+LOADING, LEAST_POWER, LEAST_RATIO = single(1e-6), single(1e-12), single(1e-3)
+
+
+@inline
+def _step_covariance(a: Floats, b: Floats, covariance: Matrices, work: Matrices) -> None:
+    """R <- G R G^H with G = (3A + B)^-1 (A + 3B), from packed A and B. `work` is (3, M, M).
+
+    Near the peak this is the multiplicative step B / A. It keeps R positive.
+    """
+    size, factor, columns, half = len(covariance), work[0], work[1], work[2]
+    for k in range(len(a)):
+        a[k], b[k] = 3 * a[k] + b[k], a[k] + 3 * b[k]
+    unpack(a, factor)
+    unpack(b, half)
+    loading = 1e-30
+    for i in range(size):
+        loading += 1e-6 * factor[i, i].real
+    cholesky(factor, loading)
+    for j in range(size):
+        for i in range(size):
+            columns[j, i] = half[i, j] + loading * (i == j)
+        solve_lower(factor, columns[j])
+        solve_upper(factor, columns[j])
+    for i in range(size):
+        for j in range(size):
+            value = 0j
+            for k in range(size):
+                value += columns[k, i] * covariance[k, j]
+            half[i, j] = value
+    for i in range(size):
+        for j in range(i + 1):
+            value = 0j
+            for k in range(size):
+                value += half[i, k] * columns[k, j].conjugate()
+            covariance[i, j], covariance[j, i] = value, value.conjugate()
+
+
+@kernel
+def solve_mixture(
+    start: int,
+    stop: int,
+    rows: Floats,
+    covariances: Matrices,
+    variances: Floats,
+    steps: int,
+    solved: Floats,
+) -> None:
+    """Put z into `solved`, laid out like `rows`.
+
+    Before that, take `steps` on the covariances and then, if there were any, one on the variances
+    of all but the last source, which stands for steady noise.
+    """
+    _, channels, _, frames = rows.shape
+    sources, size = len(variances), channels * channels
+    z, column = np.empty((channels, 2, RUN), np.float32), np.empty((channels, 2, RUN), np.float32)
+    matrix, inverse = np.empty((size, RUN), np.float32), np.empty((size, RUN), np.float32)
+    entries, tracers = np.empty((size, sources), np.float32), np.empty((sources, size), np.float32)
+    moments, v = np.empty((2, sources, size), np.float32), np.empty((sources, RUN), np.float32)
+    rise, fall = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
+    work, last = np.empty((3, channels, channels), np.complex128), steps + (steps > 0)
+    for f in range(start, stop):
+        for sweep in range(last + 1):
+            for n in range(sources):
+                pack(covariances[f, n], 1.0, tracers[n])
+                for k in range(size):
+                    entries[k, n] = tracers[n, k]
+                pack(covariances[f, n], 2.0, tracers[n])
+            moments.fill(ZERO)
+            for first in range(0, frames, RUN):
+                take_vectors(rows[f], first, z)
+                for n in range(sources):
+                    take_run(variances[n, f], first, v[n], ONE)
+                for k in range(size):
+                    combine(entries[k], v, matrix[k])
+                fall.fill(LEAST_POWER)
+                for i in range(channels):
+                    add_scaled(LOADING, matrix[i * channels + i], fall)
+                factorise_run(matrix, channels, fall)
+                solve_run(matrix, z)
+                if sweep == last:
+                    for i in range(2 * channels):
+                        put_run(z[i // 2, i % 2], first, solved[f, i // 2, i % 2])
+                    continue
+                invert_run(matrix, column, inverse)
+                outer_products(z, matrix)
+                for n in range(sources if sweep < steps else 0):
+                    v[n, frames - first :].fill(ZERO)
+                    add_moments(v[n], inverse, moments[0, n])
+                    add_moments(v[n], matrix, moments[1, n])
+                for n in range(sources - 1 if sweep == steps else 0):
+                    combine(tracers[n], matrix, rise)
+                    combine(tracers[n], inverse, fall)
+                    for t in range(RUN):
+                        v[n, t] *= max(rise[t] / max(fall[t], LEAST_POWER), LEAST_RATIO)
+                    put_run(v[n], first, variances[n, f])
+            for n in range(sources if sweep < steps else 0):
+                _step_covariance(moments[0, n], moments[1, n], covariances[f, n], work)

@@ -1,0 +1,43 @@
+"""The last stage wherever there are turns or noise: a multichannel Wiener filter.
+
+Its window is long, to hold a room's whole response. Stems found through shorter ones tell it
+when each source sounds, and the noise is one more source, whose level is steady.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bsscli.base.arrays import Floats
+from bsscli.dsp.stft import stft_near
+from bsscli.recipes.task import Stems, Task
+from bsscli.spatial.full_rank import FullRank, smoothed_power
+from bsscli.spatial.noise_floor import noise_covariance
+from bsscli.spatial.places import MOST_MICROPHONES
+from bsscli.spatial.whitening import analyse
+
+WINDOW_SECONDS, LONE_WINDOW_SECONDS = 1.024, 0.256  # one source has only noise to be parted from
+FEWEST_WINDOWS = 20
+NOISE_MARGIN = 1.4  # the quietest patches understate it
+
+
+def wiener_stems(task: Task, first: Floats, groups: list[list[int]]) -> Stems:
+    """`first` is each place as heard at the first channel. A stem is the sum of a group of them."""
+    seconds = WINDOW_SECONDS if len(groups) > 1 else LONE_WINDOW_SECONDS
+    stft = stft_near(min(seconds * task.rate, task.audio.shape[1] / FEWEST_WINDOWS))
+    data = analyse(task.audio, stft, MOST_MICROPHONES)
+    variances = smoothed_power(np.vstack([first, task.audio[0] - first.sum(axis=0)]), stft)
+    model = FullRank.of_variances(data, variances)
+    noise = noise_covariance(data.rows, task.rate / stft.window, task.rate / stft.hop)
+    model.covariances[:, -1], variances[-1] = NOISE_MARGIN * noise, 1
+    model = replace(model, steps=task.settings.rounds)
+    return lambda heard: model.stems(np.full(len(first), heard), groups)
+
+
+def guided_stems(task: Task, first: Floats) -> Stems:
+    """Outside their turns, people are silent."""
+    guide = task.guide
+    assert guide
+    stems = wiener_stems(task, first, guide.groups)
+    gates = guide.in_samples(guide.speaking(), task.audio.shape[1])
+    return lambda channel: stems(channel) * gates

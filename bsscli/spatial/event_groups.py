@@ -1,0 +1,99 @@
+"""Group events by the place that they come from, and find where one place sounds alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bsscli.base.arrays import Doubles, Indices
+from bsscli.spatial.onsets import Events
+
+MOST_GROUPS, SEED_SIZE, FEWEST_EVENTS = 16, 5, 4
+SAME_PLACE = 0.75  # likeness of two groups, against that within each
+# A sound and its echo, or a head that sways, give groups that are less alike but take turns
+# within a breath.
+RELATED, MINGLED, BREATH_SECONDS = 0.25, 0.2, 1.0
+LEAST_FIT = 0.4  # of an event to its group, against the usual there
+SHORTEST_SOLO = 0.5  # seconds
+
+
+class Solo(NamedTuple):
+    group: int
+    start: int  # frames
+    stop: int
+
+    @property
+    def frames(self) -> int:
+        return self.stop - self.start
+
+
+def _seeds(events: Events) -> Doubles:
+    """(event, group): the tightest knot of events, then the tightest of what that leaves."""
+    likeness = events.products / (events.shared + np.median(events.shared) + 1e-9)
+    members = np.zeros((len(likeness), MOST_GROUPS))
+    for group in range(MOST_GROUPS):
+        centre = np.partition(-likeness, SEED_SIZE)[:, :SEED_SIZE].sum(axis=1).argmin()
+        knot = np.append(np.argsort(-likeness[centre])[:SEED_SIZE], centre)
+        pull = np.maximum(likeness[:, knot].mean(axis=1), 0)
+        if not pull[knot].any():
+            break
+        members[knot, group] = 1
+        likeness = likeness - np.outer(pull, pull) / pull[knot].mean() * (1 + 1 / SEED_SIZE)
+    return members
+
+
+def _between(events: Events, members: Doubles) -> Doubles:
+    """The mean likeness of the events of each two groups."""
+    means: Doubles = (
+        members.T @ events.products @ members / (members.T @ events.shared @ members + 1e-9)
+    )
+    np.fill_diagonal(means, np.maximum(means.diagonal(), 1e-6))
+    return means
+
+
+def _reassigned(events: Events, members: Doubles) -> Doubles:
+    tightness, shared = np.sqrt(_between(events, members).diagonal()), events.shared @ members
+    fits = events.products @ members / (shared + 0.1 * np.median(shared, axis=0) + 1e-9) / tightness
+    best = fits.argmax(axis=1)
+    kept: Doubles = (
+        np.eye(len(tightness))[best] * (fits.max(axis=1) > LEAST_FIT * tightness[best])[:, None]
+    )
+    return kept.compress(kept.sum(axis=0) >= FEWEST_EVENTS, axis=1)
+
+
+def _correlations(products: Doubles) -> Doubles:
+    sizes = np.sqrt(products.diagonal()) + 1e-9
+    between: Doubles = products / sizes / sizes[:, None] - 2 * np.eye(len(sizes))
+    return between
+
+
+def group_events(events: Events, frame_rate: float) -> Indices:
+    """Each event's group, or -1."""
+    if len(events.frames) <= 2 * SEED_SIZE:
+        return np.full(len(events.frames), -1)
+    near = 1.0 * (abs(events.frames[:, None] - events.frames) < BREATH_SECONDS * frame_rate)
+    members, settling = _seeds(events), 3
+    while True:
+        for _ in range(settling):
+            if not (members := _reassigned(events, members)).size:
+                return np.full(len(events.frames), -1)
+        alike = _correlations(_between(events, members))
+        mingled = _correlations(members.T @ near @ members) > MINGLED
+        kin = np.where((alike > SAME_PLACE) | (alike > RELATED) & mingled, alike, 0)
+        if not kin.any():
+            return np.where(members.any(axis=1), members.argmax(axis=1), -1)
+        first, second = np.unravel_index(kin.argmax(), kin.shape)
+        members[:, first] += members[:, second]
+        members, settling = np.delete(members, second, axis=1), 1
+
+
+def find_solos(events: Events, groups: Indices, frame_rate: float) -> list[Solo]:
+    """Stretches whose events all belong to one group."""
+    frames, groups = events.frames[groups >= 0], groups[groups >= 0]
+    breaks = (np.diff(groups) != 0) | (np.diff(frames) > BREATH_SECONDS * frame_rate)
+    stretches = np.split(np.arange(len(frames)), np.flatnonzero(breaks) + 1)
+    solos = (
+        Solo(int(groups[each[0]]), int(frames[each[0]]), int(frames[each[-1]]) + events.size)
+        for each in stretches
+        if len(each) >= FEWEST_EVENTS
+    )
+    return [solo for solo in solos if solo.frames >= SHORTEST_SOLO * frame_rate]

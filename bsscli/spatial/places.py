@@ -1,0 +1,161 @@
+"""The places from which sound comes in a recording, learnt where each is heard alone."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bsscli.base.arrays import Doubles, Flags, Floats, Indices, Matrices
+from bsscli.base.sizes import fast_size
+from bsscli.dsp.stft import Stft
+from bsscli.spatial.covariances import (
+    adjoint,
+    inverse,
+    loaded,
+    traces,
+    transformed,
+    weighted_covariances,
+)
+from bsscli.spatial.event_groups import (
+    MOST_GROUPS,
+    SAME_PLACE,
+    Solo,
+    find_solos,
+    group_events,
+)
+from bsscli.spatial.noise_floor import excess, is_floor, noise_covariance
+from bsscli.spatial.onsets import find_events, onset_weights
+from bsscli.spatial.voices import Voice
+from bsscli.spatial.whitening import whiten_spectrogram
+
+WINDOW_SECONDS, LOWEST_HZ, HIGHEST_HZ = 0.064, 125, 5000
+LEAST_SOLO, LONG_SOLO = 1.0, 1.5  # seconds: to found a place, and to count as a turn
+ABOVE_NOISE = 3
+MOST_PLACES, MOST_MICROPHONES = 48, 8
+
+
+def heard_microphones(channels: int) -> list[int]:
+    """More would take longer, and tell places apart no better."""
+    count = min(channels, MOST_MICROPHONES)
+    return [index * channels // count for index in range(count)]
+
+
+def listening_frames(rate: int) -> Stft:
+    window = fast_size(WINDOW_SECONDS * rate)
+    return Stft(window, window // 2)
+
+
+def telling_bins(rate: int, channels: int) -> slice:
+    """Where speech shows its direction. With more channels, every second bin is enough."""
+    bin_hz = rate / listening_frames(rate).window
+    return slice(
+        round(LOWEST_HZ / bin_hz), round(min(HIGHEST_HZ, 0.45 * rate) / bin_hz), 1 + (channels > 3)
+    )
+
+
+def above_noise(ratios: Floats) -> Floats:
+    """From `excess`: 0 in the noise, and near 1 far above it."""
+    weights: Floats = np.maximum(1 - ABOVE_NOISE / ratios, 0)
+    return weights
+
+
+@dataclass
+class Place:
+    """Its covariances are (bin, microphone, microphone) sums of directions, and add up."""
+
+    onsets: Matrices  # in the telling bins
+    amounts: Doubles  # of those onsets, by bin
+    sound: Matrices  # echo included, in all bins
+    voice: Voice
+    solos: list[tuple[float, float]]  # seconds
+
+    def joined(self, other: "Place") -> "Place":
+        sums = self.onsets + other.onsets, self.amounts + other.amounts, self.sound + other.sound
+        return Place(*sums, self.voice.joined(other.voice), sorted(self.solos + other.solos))
+
+
+class Hearing(NamedTuple):
+    """Of one stretch of a recording."""
+
+    places: list[Place]
+    event_times: Doubles  # seconds into it
+    in_turns: Flags  # which events lie within long solos
+    noise_share: float  # of the power
+    spread: Matrices  # the covariance of everything, in the telling bins
+
+
+def likeness(places: list[Place], spread: Matrices) -> Doubles:
+    """Of each two places' onsets: 1 if they are the same, and about 0 or less if unrelated."""
+    size = spread.shape[1]
+    whitening = inverse(np.asarray(np.linalg.cholesky(loaded(spread, 1e-9)), np.complex128))
+    shapes = transformed(np.stack([place.onsets for place in places], axis=1), whitening)
+    shapes = shapes / (traces(shapes) + 1e-30)[..., None, None] - np.eye(size) / size
+    flat = (shapes.real + shapes.imag).reshape(*shapes.shape[:2], -1)
+    products, amounts = flat @ flat.swapaxes(1, 2), np.array([place.amounts for place in places]).T
+    # A mean of few directions is longer than that of many, by chance alone.
+    chance = 1 / np.maximum(amounts, 2)
+    own = (np.einsum("fnn->fn", products) - chance * (1 - 1 / size)) / (1 - chance)
+    trust = np.maximum(1 / (chance[:, :, None] + chance[:, None]) - 1, 0)
+    sizes = np.maximum((trust * own[:, :, None]).sum(axis=0), 1e-9)
+    alike: Doubles = (trust * products).sum(axis=0) / np.sqrt(sizes * sizes.T)
+    np.fill_diagonal(alike, -1)
+    return alike
+
+
+def merged(places: list[Place], spread: Matrices) -> list[Place]:
+    """Those that are the same become one."""
+    places = list(places)
+    while places[1:]:
+        alike = likeness(places, spread)
+        if alike.max() < SAME_PLACE and len(places) <= MOST_PLACES:
+            break
+        first, second = sorted(np.unravel_index(alike.argmax(), alike.shape))
+        places[first] = places[first].joined(places.pop(second))
+    return places
+
+
+def listen(audio: Floats, rate: int, start: float) -> Hearing:
+    """To a minute or two of unit-power audio, which lies `start` seconds into the recording."""
+    stft, telling = listening_frames(rate), telling_bins(rate, len(audio))
+    bin_hz, frame_rate = rate / stft.window, rate / stft.hop
+    spectrogram = stft.forward(audio)
+    power = np.sum([abs(channel) ** 2 for channel in spectrogram], axis=0)
+    rows, colouring = whiten_spectrogram(spectrogram)
+    del spectrogram
+    noise = noise_covariance(rows, bin_hz, frame_rate)
+    ratios, onsets = excess(rows, noise), onset_weights(power[telling])
+    events = find_events(rows[telling], onsets)
+    solos = find_solos(events, group_events(events, frame_rate), frame_rate)
+
+    def directions(bins: slice, frames: Indices, weights: Floats) -> Matrices:
+        heard = rows[bins].take(frames, axis=3)
+        norms = np.einsum("fcpt,fcpt->ft", heard, heard) + np.float32(1e-9)
+        return transformed(weighted_covariances(heard, (weights / norms)[None]), colouring[bins])[
+            :, 0
+        ]
+
+    def place(own: list[Solo]) -> Place:
+        frames = np.concatenate([np.arange(solo.start, solo.stop) for solo in own])
+        return Place(
+            directions(telling, frames, onsets[:, frames]),
+            onsets[:, frames].sum(axis=1, dtype=np.float64),
+            directions(slice(None), frames, above_noise(ratios[:, frames])),
+            Voice.of(power[:, frames], bin_hz),
+            [(start + solo.start / frame_rate, start + solo.stop / frame_rate) for solo in own],
+        )
+
+    groups = ([solo for solo in solos if solo.group == group] for group in range(MOST_GROUPS))
+    places = [
+        place(own) for own in groups if sum(solo.frames for solo in own) >= LEAST_SOLO * frame_rate
+    ]
+    in_turns = np.zeros(power.shape[1], bool)
+    for solo in solos:
+        in_turns[solo.start : solo.stop] = solo.frames >= LONG_SOLO * frame_rate
+    floor = traces(transformed(noise[:, None], colouring))[is_floor(ratios, bin_hz, frame_rate)]
+    return Hearing(
+        places,
+        events.frames / frame_rate,
+        in_turns[events.frames],
+        float(floor.sum() / power.mean(axis=1).sum()),
+        (colouring @ adjoint(colouring))[telling],
+    )
