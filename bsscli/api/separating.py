@@ -23,7 +23,7 @@ class Result:
     costs: dict[str, list[float]]  # by stage
     notices: list[str]
     quality: float | None  # the blind estimate, in dB
-    turns: list[Turn] | None  # with turns=True
+    turns: list[Turn] | None = None  # with turns=True
 
 
 def separate(audio: ArrayLike, rate: int, *, preset: str | None = None, **options: Any) -> Result:
