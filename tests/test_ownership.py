@@ -1,5 +1,6 @@
 """A run replaces or deletes only what bss wrote for the same input."""
 
+import hashlib
 import json
 import os
 import re
@@ -255,6 +256,8 @@ def test_no_clobber_on_a_single_file(bss, refused, mix):
     assert "skipped" in bss(*again).err
     assert "skipped" not in bss(*again, "--removed", "rest.wav", "--save-labels", "a.txt").err
     assert "skipped" in bss(*again, "--removed", "rest.wav", "--save-labels", "a.txt").err
+    os.truncate("out.wav", 9000)
+    assert "skipped" not in bss(*again).err
     refused(*again, "--threshold", 9)
     refused("inpaint", *again[1:])
     save("out.wav", mix)
@@ -292,6 +295,13 @@ def test_a_rerun_of_a_batch_looks_at_files_in_proportion(separate, mix, monkeypa
 
     few, many = looks(2), looks(12)
     assert many[0] <= few[0] and many[1] == few[1]
+
+
+def test_a_killed_run_of_the_same_process_number(bss, mix):
+    prefix = hashlib.sha256(b"out.wav").hexdigest()[:12]
+    Path(f".bss-{prefix}-{os.getpid()}-999999.partial").touch()
+    bss("declick", "mix.wav", "-o", "out.wav", "--report")
+    assert set(contents(".")) == {"mix.wav", "out.wav", "report.html"}
 
 
 def test_a_link_to_another_drive(monkeypatch):

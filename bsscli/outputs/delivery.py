@@ -20,7 +20,6 @@ import errno
 import os
 import shutil
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -46,6 +45,7 @@ from bsscli.outputs.writer import INTEGER_BITS, Encoding, fitting_gain, read_bac
 from bsscli.settings.common import Excerpt
 from bsscli.settings.declaration import Values
 
+SCRATCH = Path("\0")  # no file can have this name
 Blocks = Iterable[Iterable[NDArray[Any]]]  # each holds a (channel, sample) array for each sound
 
 
@@ -143,13 +143,12 @@ class Delivery:
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
     def _temporary(self, path: Path) -> Path:
-        if path == STDOUT:
-            path = Path(tempfile.gettempdir(), "standard output")
-        return self._staging.beside(path)
+        path = self.targets[0].path if path == SCRATCH else path
+        return self._staging.private() if path == STDOUT else self._staging.beside(path)
 
     def scratch(self) -> Path:
-        """A path for a sound that is not to be published."""
-        return self._temporary(self.targets[0].path)
+        """A path for one sound that is not to be published."""
+        return SCRATCH
 
     def written(self, path: Path) -> Path:
         """Where a file can be read until it is published."""

@@ -71,10 +71,8 @@ class Ownership:
 
     def _same_input(self, made: Stamp | log.Record, target: Target) -> bool:
         inputs = self._inputs(target)
-        return made.input in ("", content_digest(inputs)) or made.path in (
-            PIPED,
-            path_digest(inputs),
-        )
+        same_content = made.input in ("", content_digest(inputs))
+        return same_content or made.path in (PIPED, path_digest(inputs))
 
     def listed(self) -> dict[Path, str]:
         """The files of the earlier set, with their CRCs."""
@@ -149,10 +147,13 @@ class Ownership:
         return all(run in self.made_by(target) for target in (*targets, *earlier))
 
     def is_spared_by_no_clobber(self, target: Target, runs: set[str]) -> bool:
-        """What is unfinished, or is about to be made again just as it is, may go."""
+        """What is unfinished, or records no input, or will be made again as it is, may go."""
         if not target.path.is_file() or target.sort in (Sort.STEM, Sort.SIDECAR, Sort.REPORT):
             return False
         if target.sort is Sort.RECORD and not self.record:
+            return False
+        stamp = Stamp.read(target.path)
+        if stamp and not (stamp.crc and _is_whole_audio(target.path)):
             return False
         return not runs & self.made_by(target)
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -40,7 +41,9 @@ class Orphans:
         for process, path in self._found[folder].pop(prefix, ()):
             import psutil
 
-            if not psutil.pid_exists(process):
+            # In a container, every run may have the same process number.
+            ours = any(path in staging.temporaries for staging in list(_open))
+            if not ours and (process == os.getpid() or not psutil.pid_exists(process)):
                 path.unlink(missing_ok=True)
 
 
@@ -48,7 +51,7 @@ class Staging:
     def __init__(self, orphans: Orphans) -> None:
         self.current: Path | None = None  # the target that a failure would be about
         self._orphans = orphans
-        self._temporaries: list[Path] = []
+        self.temporaries: list[Path] = []
         self._new_folder: Path | None = None
         self._steps: list[tuple[Path | None, Path]] = []
 
@@ -61,9 +64,17 @@ class Staging:
         prefix = ".bss-" + hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]
         self._orphans.remove(target.parent, prefix)
         path = target.with_name(f"{prefix}-{os.getpid()}-{next(_serials)}.partial")
-        self._temporaries.append(path)
+        self.temporaries.append(path)
         path.write_bytes(b"")
         return path
+
+    def private(self) -> Path:
+        """A new empty file that no other user can read."""
+        self.current = Path(tempfile.gettempdir())
+        descriptor, name = tempfile.mkstemp(prefix="bss-")
+        os.close(descriptor)
+        self.temporaries.append(Path(name))
+        return Path(name)
 
     def publish(self, stale: list[Path], files: dict[Path, Path]) -> None:
         """Delete, then rename in order, from each target's temporary."""
@@ -81,7 +92,7 @@ class Staging:
             self._steps = self._steps[1:]
 
     def discard(self) -> None:
-        for path in self._temporaries:
+        for path in self.temporaries:
             with suppress(OSError):
                 path.unlink()
         # Folders higher up may be about to receive the files of other jobs.
