@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXAMPLE := examples/two-voices
+EXAMPLE := examples/conversation
 
 .PHONY: demo test lint man
 demo: .venv/installed
-	$(BIN)/bss separate $(EXAMPLE)/mix.flac --report
+	$(BIN)/bss separate $(EXAMPLE)/mix.flac --turns --report
 	$(BIN)/bss eval -r $(EXAMPLE) -e separated/mix --mix $(EXAMPLE)/mix.flac
 
 test: .venv/installed-test

@@ -17,12 +17,12 @@ RATE, SECONDS = 16000, 8
 ROOM, DECAY_SECONDS = (6.0, 5.0, 2.8), 0.25
 MICROPHONES = [(2.94, 1.5, 1.3), (3.06, 1.5, 1.3)]
 TALKERS = {
-    "ljspeech": (
+    "en_US-ljspeech-medium": (
         (2.1, 2.4, 1.5),
         "The ferry leaves the harbour at seven, and it takes about an hour to reach the island. "
         "Bring a warm coat, because the wind is cold on deck.",
     ),
-    "john": (
+    "en_US-john-medium": (
         (3.8, 2.6, 1.6),
         "First peel the apples and cut them into thin slices. Then melt some butter in a wide "
         "pan, and stir in the sugar until it turns brown.",
@@ -30,13 +30,13 @@ TALKERS = {
 }
 
 
-def speak(name, text):
-    stem = f"en/en_US/{name}/medium/en_US-{name}-medium.onnx"
+def speak(voice, text):
+    """At unit level. `voice` is Piper's name for it, such as en_US-john-medium."""
+    stem = f"en/{voice.replace('-', '/')}/{voice}.onnx"
     model, config = (hf_hub_download("rhasspy/piper-voices", stem + end) for end in ("", ".json"))
-    voice = PiperVoice.load(model, config)
-    speech = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(text)])
-    speech = soxr.resample(speech, voice.config.sample_rate, RATE)[: SECONDS * RATE]
-    return np.pad(speech / speech.std(), (0, SECONDS * RATE - len(speech)))
+    piper = PiperVoice.load(model, config)
+    speech = np.concatenate([chunk.audio_float_array for chunk in piper.synthesize(text)])
+    return soxr.resample(speech / speech.std(), piper.config.sample_rate, RATE)
 
 
 def main():
@@ -44,7 +44,8 @@ def main():
     room = pra.ShoeBox(ROOM, RATE, materials=pra.Material(absorption), max_order=order)
     room.add_microphone_array(np.transpose(MICROPHONES))
     for name, (place, text) in TALKERS.items():
-        room.add_source(place, signal=speak(name, text))
+        speech = speak(name, text)
+        room.add_source(place, signal=np.pad(speech, (0, max(SECONDS * RATE - len(speech), 0))))
     images = room.simulate(return_premix=True)[..., : SECONDS * RATE]
     images = np.rint(images * 25000 / abs(images.sum(axis=0)).max()).astype(np.int16)
     folder = Path(__file__).with_name("two-voices")
