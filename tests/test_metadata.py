@@ -1,5 +1,6 @@
 """Outputs keep what an editor needs to put them back on the timeline."""
 
+import json
 import struct
 from contextlib import ExitStack
 from fractions import Fraction
@@ -80,6 +81,19 @@ def test_an_excerpt_moves_every_time_and_keeps_its_track(bss):
     assert (xml.findtext(".//TRACK_COUNT"), xml.findtext(".//SYNC_POINT_LOW")) == ("1", "4000")
     with ExitStack() as stack:
         assert AudioFile(path, stack).ref_mic == 2
+
+
+def test_separate_recorders_take_the_timecode_of_any_that_has_one(bss):
+    mix = room(2, 2, 6).sum(axis=0)
+    mix = 0.5 * mix / abs(mix).max()
+    tracks = wave("early.wav", mix[:1]), field_recording("late.wav", mix[1:, 8000:])
+    offset = json.loads(bss("sync", *tracks, "--json").out)["results"][1]["offset"]
+    bss("separate", *tracks, "--join", *FAST, "--start", 1)
+    assert abs(timecode_in("synced/early.wav") - (TIMECODE - offset * RATE)) <= 1
+    assert timecode_in("synced/late.wav") == timecode_in("synced/early.wav")
+    assert timecode_in("separated/early/source1.wav") == timecode_in("synced/early.wav") + RATE
+    cues = [float(cue.start) for cue in metadata_of("synced/late.wav").cues]
+    assert cues == pytest.approx([0.75, 0.9], abs=0.003)
 
 
 def test_a_common_start_before_midnight_at_another_rate():

@@ -162,6 +162,17 @@ def test_a_rerun_leaves_only_the_new_set_and_the_users_files(separate, mix, opti
     }
 
 
+def test_turns_are_ours_until_they_are_edited(separate, refused, mix):
+    separate("mix.wav", "--turns")
+    separate("mix.wav")
+    assert set(contents("separated/mix")) == SET
+    separate("mix.wav", "--turns")
+    Path("separated/mix/turns.txt").write_text("0.100\t0.200\tsource1\n")
+    assert "turns.txt has been changed" in refused("separate", "mix.wav", "--turns")
+    separate("mix.wav")
+    assert set(contents("separated/mix")) == {*SET, "turns.txt"}
+
+
 def test_a_record_cannot_have_a_users_file_deleted(separate, mix):
     separate("mix.wav")
     Path("notes.txt").write_bytes(b"123456789")

@@ -149,3 +149,21 @@ class Placed(NamedTuple):
             own = own._replace(verbatim=(), lost=(*own.lost, *outdated))
         cues = self._cues(own.cues, Fraction(length, rate))
         return self._with_speakers(own._replace(timecode=timecode, ixml=xml, cues=cues))
+
+
+def placed_tracks(synced: "SyncedFiles") -> list[Placed]:
+    """Where the result lies in each of the tracks."""
+    start = synced.start - synced.lead / synced.rate
+    timeline = [
+        Placed(track, start=(start - clock.start) * (1 + clock.drift), speed=1 + clock.drift)
+        for track, clock in zip(synced.tracks, synced.clocks, strict=True)
+    ]
+    return [placed._replace(timeline=timeline) for placed in timeline]
+
+
+def placed_whole(recording: "FileRecording | SyncedFiles") -> Placed:
+    """All the channels of a file, or of several that were joined."""
+    if isinstance(recording, FileRecording):
+        return Placed(recording)
+    timeline = placed_tracks(recording)
+    return Placed(recording, start=-recording.lead / recording.rate, timeline=timeline)

@@ -9,7 +9,7 @@ from bsscli.outputs import log
 from bsscli.outputs.claims import Sort
 from bsscli.outputs.delivery import Delivery, Sound
 from bsscli.outputs.layout import Layout
-from bsscli.outputs.placing import Placed
+from bsscli.outputs.placing import placed_whole
 from bsscli.outputs.turn_files import audacity_labels, rttm
 from bsscli.outputs.writer import Encoding
 from bsscli.pipelines.stem_stream import StemStream
@@ -40,14 +40,13 @@ def write_stems(
     stream: StemStream, layout: Layout, delivery: Delivery, model: Callable[[], bytes] = bytes
 ) -> Values:
     """Returns what --json says of them. `model` is asked once the stems are made."""
-    recording = cast("FileRecording | SyncedFiles", stream.recording)
-    start = 0 if isinstance(recording, FileRecording) else -recording.lead / recording.rate
+    placed = placed_whole(cast("FileRecording | SyncedFiles", stream.recording))
     targets = layout.targets(stream.sources, stream.residual, stream.turns is not None)
     delivery.settle(targets, stream.preset)
     stems = [target.path for target in targets if target.sort is Sort.STEM]
     encoding = _encoding(stream, layout.files)
     sounds = [
-        Sound(path, encoding, Placed(recording, output.channels, start))
+        Sound(path, encoding, placed._replace(channels=output.channels))
         for path, output in zip(stems, stream.outputs, strict=True)
     ]
     gain = delivery.audio(sounds, stream.blocks(), fit=True, order=stream.order)

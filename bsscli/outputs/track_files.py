@@ -38,18 +38,12 @@ def write_tracks(synced: "SyncedFiles", blocks: "Blocks", delivery: "Delivery") 
     Each block holds a (channel, sample) array for each track.
     """
     from bsscli.outputs.delivery import Sound
-    from bsscli.outputs.placing import Placed
+    from bsscli.outputs.placing import placed_tracks
     from bsscli.outputs.writer import own_encoding
 
-    lead, targets = synced.lead / synced.rate, delivery.targets[: len(synced.files)]
-    timeline = [
-        Placed(track, start=-(lead + clock.start) * (1 + clock.drift), speed=1 + clock.drift)
-        for track, clock in zip(synced.tracks, synced.clocks, strict=True)
-    ]
-    sounds = []
-    for file, placed, target in zip(synced.files, timeline, targets, strict=True):
+    targets, sounds = delivery.targets[: len(synced.files)], []
+    for file, placed, target in zip(synced.files, placed_tracks(synced), targets, strict=True):
         encoding = own_encoding(file, target.path, synced.length, delivery.journal)
-        placed = placed._replace(timeline=timeline)
         sounds.append(Sound(target.path, encoding._replace(rate=synced.rate), placed))
     delivery.audio(sounds, blocks)
     return [
