@@ -1,13 +1,15 @@
 """Separation of mono recordings: blind, by each method, and from examples beside scikit-learn."""
 
+import re
 import tempfile
 import warnings
+from collections import Counter, defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from common import cases, gain, heading, parser, read, row, scores
+from common import cases, gain, heading, parser, read, row, scores, snr
 from sklearn.decomposition import non_negative_factorization
 
 import bsscli
@@ -16,14 +18,6 @@ from bsscli.dsp.stft import Stft
 from bsscli.settings.methods import METHODS, Needs
 
 SETS = "notes", "duets", "songs"
-
-
-def mean_scores(folder, **options):
-    tables = []
-    for case in cases(folder):
-        stems = bsscli.separate(case.mix[0], case.rate, sources=len(case.sources), **options).stems
-        tables.append(scores(case.sources, stems, case.mix[0]))
-    return {name: np.mean([table[name] for table in tables]) for name in tables[0]}
 
 
 def scikit_learn(examples, mix, rank):
@@ -65,16 +59,80 @@ def informed(case):
     return in_order, *(gain(sources, scikit_learn(examples, mix, rank), mix) for rank in (10, 30))
 
 
-def main():
-    corpus = parser(__doc__).parse_args().corpus
-    warnings.simplefilter("ignore")
-    heading("Blind", *SETS, "notes, SIR")
-    for method in "auto", *(name for name, entry in METHODS.items() if entry.needs is Needs.ONE):
-        tables = [mean_scores(corpus / name, method=method) for name in SETS]
-        row(method, *(table["sdr_improvement"] for table in tables), tables[0]["sir_improvement"])
+def plain_scores(case, method, examples=()):
+    options = {"method": method, "plain": True, "sources": len(case.sources), "example": examples}
+    return scores(
+        case.sources, bsscli.separate(case.mix[0], case.rate, **options).stems, case.mix[0]
+    )
+
+
+def scores_from_examples(case, method):
+    """Spectra are learnt from the first half of each source, and the second half is separated."""
+    with second_half(case) as (rest, examples):
+        return plain_scores(rest, method, examples)
+
+
+def blind(folders):
+    heading("Blind", "Cases", "Mean", "Worst", "Grouping chosen")
+    for folder in folders:
+        kinds = defaultdict(list)
+        for case in cases(folder):
+            result = bsscli.separate(case.mix[0], case.rate, sources=len(case.sources))
+            chosen = re.search(r"sketch by (\w+)", " ".join(result.notices))[1]
+            kind = case.name.split("-")[0] if folder.name == "pairs" else ""
+            kinds[kind].append((gain(case.sources, result.stems, case.mix[0]), chosen))
+        for kind, results in kinds.items():
+            gains, chosen = zip(*results, strict=True)
+            counts = ", ".join(f"{name} {count}" for name, count in Counter(chosen).items())
+            row(f"{folder.name} {kind}".strip(), len(gains), np.mean(gains), min(gains), counts)
+
+
+def methods(corpus):
+    heading(
+        "With --plain", "notes, blind", "its SIR", "duets, from examples", "songs, from examples"
+    )
+    for method in (name for name, entry in METHODS.items() if entry.needs is Needs.ONE):
+        notes, *others = (
+            [scored(case, method) for case in cases(corpus / name)]
+            for name, scored in zip(SETS, (plain_scores, *[scores_from_examples] * 2), strict=True)
+        )
+        columns = (notes, "sdr"), (notes, "sir"), *((tables, "sdr") for tables in others)
+        row(
+            method,
+            *(np.mean([t[f"{name}_improvement"] for t in tables]) for tables, name in columns),
+        )
+
+
+def from_examples(corpus):
     heading("From examples", "bss", "scikit-learn, rank 10", "rank 30")
     for name in SETS[1:]:
         row(name, *np.mean([informed(case) for case in cases(corpus / name)], axis=0))
+
+
+def known_noise(corpus):
+    """The clean recording's SNR, in white noise of which another two seconds are the example."""
+    heading("SNR in", *(levels := (0, 10, 25, 40)))
+    for name in "speech", "piano", "guitar-2":
+        (clean, *_), rate = read(corpus / "solo" / f"{name}.flac")
+        clean -= clean.mean()  # an offset is shared among all the stems
+        noise = np.random.default_rng(0).normal(0, clean.std(), len(clean) + 2 * rate)
+        with tempfile.TemporaryDirectory() as folder:
+            soundfile.write(path := Path(folder, "noise.wav"), noise[len(clean) :], rate, "FLOAT")
+            mixes = (clean + noise[: len(clean)] * 10 ** (-level / 20) for level in levels)
+            row(
+                name,
+                *(snr(clean, bsscli.separate(mix, rate, example=path).stems[1]) for mix in mixes),
+            )
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("more", type=Path, nargs="*", help="further sets to separate blindly")
+    given = arguments.parse_args()
+    warnings.simplefilter("ignore")
+    blind([*(given.corpus / name for name in SETS), *given.more])
+    for table in from_examples, known_noise, methods:
+        table(given.corpus)
 
 
 if __name__ == "__main__":

@@ -5,11 +5,10 @@ from itertools import islice
 
 import numpy as np
 from common import cases, heading, parser, read, row, scores
-from one_channel import second_half
+from one_channel import plain_scores, scores_from_examples
 from phase_recovery import ROUGHNESS, STFT, magnitudes_of, problem
 from scipy.signal import resample_poly
 
-import bsscli
 from bsscli.dsp.evaluation import score
 from bsscli.dsp.spectra import with_magnitudes
 from bsscli.dsp.stft import Stft, stft_near
@@ -142,17 +141,6 @@ def separation(corpus):
         "15.0*",
     )
     print("\n* From another table of the slides, comparable only with each other.")
-
-
-def plain_scores(case, method, examples=()):
-    options = {"method": method, "plain": True, "sources": len(case.sources), "example": examples}
-    return scores(case.sources, bsscli.separate(case.mix[0], case.rate, **options).stems)
-
-
-def scores_from_examples(case, method):
-    """Spectra are learnt from the first half of each source, and the second half is separated."""
-    with second_half(case) as (rest, examples):
-        return plain_scores(rest, method, examples)
 
 
 def complex_nmf(corpus):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.signal import resample_poly
+from scipy.signal import lfilter, resample_poly
 from signals import (
     RATE,
     ROOT,
@@ -23,6 +23,7 @@ from signals import (
 )
 
 import bsscli
+from bsscli.dsp.evaluation import evaluate
 from bsscli.dsp.stft import Stft
 from bsscli.settings.methods import METHODS, Needs
 
@@ -159,6 +160,69 @@ def test_one_example_removes_a_known_noise(bss):
     assert snr(speech, stems_in("separated/mix")[1, 0]) > 7
 
 
+@pytest.mark.parametrize("colour", [0, 0.9])
+def test_a_faint_known_noise_is_not_made_worse(bss, colour):
+    speech = voices()[0, 0]
+    noise = lfilter([1], [1, -colour], np.random.default_rng(0).standard_normal((2, len(speech))))
+    noise *= speech.std() / noise.std() * 10 ** (-25 / 20)
+    bss("separate", save("mix.wav", speech + noise[0]), "--example", save("noise.wav", noise[1]))
+    assert snr(speech, stems_in("separated/mix")[1, 0]) > 26
+
+
+def test_a_held_note_for_an_example_is_not_taken_for_a_steady_noise(bss):
+    sources = np.array([tune([55, 0, 55], 0.7, decay=0), tune([0, 61, 61], 0.7)])
+    bss(
+        "separate",
+        save("mix.wav", sources.sum(axis=0)),
+        "--example",
+        save("a.wav", sources[0, :11200]),
+    )
+    assert snr(sources, stems_in("separated/mix")[:, 0]) > 10
+
+
+def test_mono_talkers_are_told_that_they_cannot_be_separated():
+    notices = " ".join(bsscli.separate(voices()[:, 0].sum(axis=0), RATE).notices)
+    assert "sounds like speech" in notices
+    assert "cannot be separated from one channel" in notices
+    assert "band" not in notices
+    assert "like speech" not in " ".join(bsscli.separate(quartet().sum(axis=0), RATE).notices)
+
+
+def test_notes_an_octave_apart_come_apart_by_their_beating():
+    sources = np.array([tune([48, 0, 48], 0.9, 2), tune([0, 60.08, 60.08], 0.9, 1)])
+    mix = sources.sum(axis=0)
+    assert gain(sources, bsscli.separate(mix, RATE).stems, mix) > 15
+
+
+def test_a_note_that_is_never_heard_alone_has_no_template():
+    sources = np.array([tune([55, 55, 55, 55], 0.5), tune([0, 61, 0, 61], 0.5)])
+    result = bsscli.separate(sources.sum(axis=0), RATE, grouping="notes")
+    assert not any("% sketch" in notice for notice in result.notices)
+    assert gain(sources, result.stems, sources.sum(axis=0)) > 5
+
+
+def quartet():
+    bass = tune([33, 33, 36, 36, 31, 31], brightness=2)
+    lead = tune([76, 79, 0, 81, 74, 72, 77, 0], 0.375, 0)
+    parts = np.array([bass, *band(), lead])
+    return 0.05 * parts / parts.std(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("window", [None, 1024])
+def test_a_band_comes_apart_at_any_window(window):
+    mix = quartet().sum(axis=0)
+    result = bsscli.separate(mix, RATE, sources=4, window=window, grouping="layers")
+    assert evaluate(quartet(), result.stems, mix)["sdr_improvement"].min() > 3
+
+
+@pytest.mark.parametrize("grouping", ["notes", "melodies", "layers"])
+@pytest.mark.parametrize(("length", "rate"), [(1024, 44100), (3000, 400), (30000, 192000)])
+def test_each_grouping_takes_odd_sizes(grouping, length, rate):
+    mix = np.random.default_rng(0).standard_normal(length, np.float32)
+    for sources in 1, 5:
+        assert_sums(bsscli.separate(mix, rate, grouping=grouping, sources=sources).stems, mix)
+
+
 def test_weights_hide_damage():
     mix, stft = two_notes().sum(axis=0), Stft(1024, 256)
     weights = np.ones((stft.bins, stft.frames(len(mix))))
@@ -172,7 +236,8 @@ def test_weights_hide_damage():
     )
     gains = []
     for options in {}, {"weights": "weights.npy"}:
-        stems = bsscli.separate(mix + whistle, RATE, grouping="notes", window=1024, **options).stems
+        options |= {"method": "nmf", "plain": True, "window": 1024}
+        stems = bsscli.separate(mix + whistle, RATE, **options).stems
         spectra = stft.forward(stems) * weights.astype(np.float32)
         gains.append(gain(two_notes(), stft.inverse(spectra, len(mix)), mix))
     assert gains[1] > 10 > gains[0]
@@ -187,7 +252,9 @@ def test_naive_levy_rule_never_gives_bad_stems(bss):
     save("mix.wav", two_notes().sum(axis=0))
     assert (
         "--update mm"
-        in bss("separate", "mix.wav", "-m", "levy-nmf", "--update", "naive", status=1).err
+        in bss(
+            "separate", "mix.wav", "-m", "levy-nmf", "--plain", "--update", "naive", status=1
+        ).err
     )
     assert not Path("separated/mix").exists()
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from bsscli.base.arrays import Floats
 from bsscli.dsp.spectra import shares
-from bsscli.phase.chain import recover
+from bsscli.phase.chain import run_chain
 from bsscli.phase.problem import Problem
 from bsscli.recipes import factor_starts
 from bsscli.recipes.factor_methods import COMPLEX_MODELS, complex_stems, fit_factors, law_of
-from bsscli.recipes.sketching import magnitudes_of, sketch, timbres_of
+from bsscli.recipes.sketching import Phased, magnitudes_of, sketch, timbres_of
 from bsscli.recipes.task import Recipe, Separated, Stems, Task
 from bsscli.spectral.laws import KL
 from bsscli.spectral.parts import Parts
@@ -29,8 +29,8 @@ def _with_stages(task: Task, mixture: Floats, known: Knowledge | None) -> Separa
     settings, law = task.settings, law_of(task.settings)
     complex_model = settings.method in COMPLEX_MODELS
     trusted = mixture if task.weights is None else mixture * (task.weights > 0)
-    sketched, knowledge = sketch(task, trusted, known)
-    single_notes = knowledge.grouping == "notes"
+    sketched, knowledge, phased = sketch(task, trusted, known)
+    single_notes = knowledge.grouping == "notes" and not phased
     usual = 1 if single_notes else COMPLEX_COMPONENTS if complex_model else COMPONENTS
     start = factor_starts.from_sketch(task, law, mixture, sketched, settings.components or usual)
     stages = f"a sketch by {knowledge.grouping}, then {settings.method}"
@@ -40,9 +40,13 @@ def _with_stages(task: Task, mixture: Floats, known: Knowledge | None) -> Separa
         magnitudes = _source_magnitudes(task, mixture, fit_factors(task, mixture, start))
         if not single_notes:  # that sketch is itself no more than such a model
             magnitudes **= 1 - settings.guide
-            magnitudes *= (np.sqrt(shares(sketched**2)) * mixture) ** settings.guide
+            # Only a sketch that knows of phases can tell where sources cancel.
+            sizes = sketched if phased else np.sqrt(shares(sketched**2)) * mixture
+            magnitudes *= sizes**settings.guide
             stages += f", magnitudes that are {settings.guide:.0%} sketch"
-        stems = _with_phases(task, mixture, magnitudes)
+        stems = _with_phases(
+            task, mixture, magnitudes, phased if settings.phase == ("auto",) else None
+        )
         stages += f", and --phase {','.join(settings.phase)}"
     _say_once(task, f"ran {stages}. --plain runs the method alone.")
 
@@ -86,7 +90,9 @@ def _source_magnitudes(task: Task, mixture: Floats, fitted: Parts) -> Floats:
     return law.source_magnitudes(parts, mixture)
 
 
-def _with_phases(task: Task, mixture: Floats, magnitudes: Floats) -> Stems:
+def _with_phases(
+    task: Task, mixture: Floats, magnitudes: Floats, phased: Phased | None = None
+) -> Stems:
     settings = task.settings
     iterations = settings.phase_iterations or (
         AUTO_PHASE_ITERATIONS if settings.phase == ("auto",) else None
@@ -99,7 +105,8 @@ def _with_phases(task: Task, mixture: Floats, magnitudes: Floats) -> Stems:
         problem = Problem(
             audio[None], own[:, None], task.rate, task.stft, settings, iterations, task.journal
         )
-        return recover(problem)[:, 0]
+        start = phased(problem.mixture[0])[:, None] if phased else None
+        return problem.resynthesise(problem.mixing(run_chain(problem, start)))[:, 0]
 
     return stems
 

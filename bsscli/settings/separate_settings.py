@@ -19,7 +19,7 @@ MOST_VOICES = 5
 GROUPINGS = {
     "notes": "each source is one unchanging sound",
     "melodies": "each source plays one note at a time, and they keep their order of pitch",
-    "layers": "bass, drums, sustained chords and voice",
+    "layers": "low notes, short strokes, held sounds and a leading line, as in a band",
     "position": "the sources differ between channels",
 }
 

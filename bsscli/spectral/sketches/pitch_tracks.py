@@ -34,9 +34,9 @@ def _templates(bins: int, bin_hz: float) -> Floats:
     return np.asarray(combs / (np.linalg.norm(combs, axis=2, keepdims=True) + 1e-6), np.float32)
 
 
-def _peaks(magnitudes: Floats) -> Floats:
+def spectral_peaks(magnitudes: Floats, bin_hz: float) -> Floats:
     """Compressed, and less the floor between the peaks."""
-    floor = levels = magnitudes**COMPRESSION
+    floor = levels = magnitudes[:, : round(HIGHEST_HZ / bin_hz) + 2] ** COMPRESSION
     for reduce in np.minimum.reduce, np.mean:
         shifted = sliding_window_view(np.pad(floor, ((0, 0), (4, 4)), "edge"), levels.shape[1], 1)
         floor = reduce(shifted, axis=1)
@@ -74,7 +74,7 @@ def _best_path(scores: Floats, notes: Floats) -> Indices:
 
 
 def track_pitches(magnitudes: Floats, bin_hz: float, voices: int) -> Tracks:
-    peaks = _peaks(magnitudes[:, : round(HIGHEST_HZ / bin_hz) + 2])
+    peaks = spectral_peaks(magnitudes, bin_hz)
     frames, sizes = np.arange(len(peaks))[:, None], np.linalg.norm(peaks, axis=1) + np.float32(1e-9)
     templates = _templates(peaks.shape[1], bin_hz)
     combs = templates.reshape(-1, peaks.shape[1])
