@@ -33,6 +33,7 @@ Estimate = Recording | Magnitudes
 PIECE_VALUES = 8_000_000  # of the spectrograms of all sources and channels
 OVERLAP_WINDOWS, LEAST_WINDOWS = 6, 40
 SURVEYED_FRAMES = 300
+MOST_GROWTH = np.float32(4)  # of a magnitude, from the last frame given to one beyond it
 LIFTING_WINDOW = 0.023  # seconds
 
 
@@ -124,13 +125,26 @@ class Rephasing(StemStream):
     def _own(self, values: Floats) -> Floats:
         return values[self.heard] if len(values) > 1 else values
 
+    def _frames_of(self, array: Magnitudes, piece: Piece) -> Floats:
+        """A frame beyond the array's ends has the share of the mixture that the nearest has."""
+        first, count = (
+            piece.start // self.stft.hop - self.stft.added,
+            self.stft.frames(piece.mixture.shape[1]),
+        )
+        values = self.convention.magnitudes(self._own(array.read(first, count)))
+        nearest = np.clip(np.arange(count), -first, array.frames - 1 - first)
+        if len(beyond := np.flatnonzero(nearest != np.arange(count))):
+            mixture = abs(self.stft.by_frame(self._reference(piece.mixture, array.channels)))
+            ratios = mixture[:, beyond] / (mixture[:, nearest[beyond]] + np.float32(1e-30))
+            values[:, beyond] *= np.minimum(ratios, MOST_GROWTH)
+        return values
+
     def _magnitudes(self, piece: Piece) -> Floats:
         """(source, channel, frame, bin). A mono estimate acts on each channel as a mask would."""
-        frames, sources = self.stft.frames(piece.mixture.shape[1]), []
+        sources = []
         for estimate, waveform in zip(self.estimates, piece.waveforms, strict=True):
             if isinstance(estimate, Magnitudes):
-                values = estimate.read(piece.start // self.stft.hop - self.stft.added, frames)
-                sources.append(self.convention.magnitudes(self._own(values)))
+                sources.append(self._frames_of(estimate, piece))
             elif waveform is not None:
                 sources.append(abs(self.stft.by_frame(self._own(waveform))))
         if any(len(source) < len(self.heard) for source in sources):
