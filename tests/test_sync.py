@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+from media import field_recording, timecode_in
 from scipy.signal import fftconvolve
 from signals import assert_sums, read, save, snr, stems_in, talker, tune
 
@@ -126,6 +127,13 @@ def test_a_recorders_channels_stay_locked_in_one_file_or_several():
         assert snr(left[3 * RATE : -RATE], -np.roll(right, -3)[3 * RATE : -RATE]) > 40
 
 
+def test_a_loud_channel_with_other_sound_is_passed_over():
+    host, guest = close_microphones()
+    timecode = np.sign(np.random.default_rng(0).normal(size=len(guest)))
+    synced = sync([host, recorded(np.array([timecode, guest / 10]), 2, 60)], RATE)
+    assert synced.drift_ppm[1] == pytest.approx(60, abs=0.2)
+
+
 def test_tracks_meet_through_a_third():
     host, guest = close_microphones()
     synced = sync([host[: 15 * RATE], host[25 * RATE :][:-9], recorded(guest, 1, 40)], RATE)
@@ -161,6 +169,15 @@ def test_the_command_writes_each_track_under_its_name_and_in_its_format(bss):
     np.testing.assert_array_equal(kept[kept != 0], fine)
     assert (moved.subtype, moved.channels, moved.samplerate) == ("PCM_16", 2, RATE)
     assert moved.frames == len(kept) == pytest.approx(len(host), abs=8)
+
+
+def test_every_output_gets_the_timecode_of_the_common_start(bss):
+    host, guest = close_microphones()  # which these files will call 16 kHz
+    field_recording("host.wav", host[None, 32000:], timecode=100_000)
+    field_recording("guest.wav", guest[None], timecode=7)
+    bss("sync", "host.wav", "guest.wav")
+    assert timecode_in("synced/host.wav") == timecode_in("synced/guest.wav")
+    assert timecode_in("synced/host.wav") == pytest.approx(68_000, abs=8)
 
 
 def test_the_command_refuses_and_writes_nothing(bss):

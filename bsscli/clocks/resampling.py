@@ -12,7 +12,7 @@ from bsscli.clocks.clock import Clock, Run
 from bsscli.dsp.tape import BLOCK, Tape
 from bsscli.kernels.interpolation import PHASES, TAPS, interpolate_rows
 
-# Errors stay 100 dB down to 0.45 of the rate, which is 20 kHz at 44.1.
+# Errors stay 85 dB down to 0.45 of the rate, which is 20 kHz at 44.1.
 REACH, KAISER = TAPS // 2, 10.0
 
 

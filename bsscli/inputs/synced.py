@@ -11,6 +11,7 @@ from bsscli.base.arrays import Floats
 from bsscli.base.errors import BssError, naming
 from bsscli.base.journal import Journal
 from bsscli.base.parallel import each_in_parallel
+from bsscli.clocks.clock import Clock
 from bsscli.clocks.guide import Guide
 from bsscli.clocks.recorders import place
 from bsscli.clocks.resampling import extent, retimed
@@ -27,6 +28,7 @@ from bsscli.settings.common import Excerpt
 MOST_TRACKS = 64
 WHOLE = Excerpt()
 WIDE = "PCM_32", "DOUBLE"
+MOST_TRIED = 8  # channels of a track, one by one
 MOST_LISTED = 3  # gaps in a notice
 LONGEST_GUESS = 300.0  # seconds for which a drift is extrapolated without a word
 
@@ -55,16 +57,7 @@ class SyncedRecording:
         self.rows = [slice(*pair) for pair in zip([0, *ends], ends, strict=False)]
         self.numbers = select_channels(ends[-1], excerpt.channels)
         start, stop = sample_range(excerpt, self.rate)
-        guides = each_in_parallel(partial(_guide, excerpt), tracks)
-        lengths = (round(guide.duration * self.rate) for guide in guides)
-        shapes = [
-            (track.rate, length if stop is None else min(length, stop))
-            for track, length in zip(tracks, lengths, strict=True)
-        ]
-        placed = place(guides, shapes, trusting=not strict)
-        if lost := [track.name for index, track in enumerate(tracks) if index not in placed]:
-            raise _unrelated(lost, [tracks[index].name for index in sorted(placed)])
-        self.clocks = [placed[index] for index in range(len(tracks))]
+        self.clocks = _clocks(tracks, excerpt, strict)
         edges = np.concatenate([self._extents(index) for index in range(len(tracks))])
         self.lead = -int(edges.min())  # samples before the first track starts
         self._span = range(edges.min(), edges.max())[start:stop]
@@ -131,14 +124,33 @@ class SyncedFiles(SyncedRecording):
         return zip(*streams, strict=True)
 
 
-def _guide(excerpt: Excerpt, track: Recording) -> Guide:
+def _guide(excerpt: Excerpt, channel: int | None, track: Recording) -> Guide:
+    """Of one channel, or else the last; or of all."""
     # A bad sample outside an excerpt is no reason to refuse it.
     whole = not (excerpt.channels or excerpt.start or excerpt.duration)
     with naming(track.name):
-        guide = Guide.of(checked_blocks(track) if whole else track.blocks(), track.rate)
-        if not guide.duration:
+        blocks = checked_blocks(track) if whole else track.blocks()
+        if channel is not None:
+            blocks = (block[: channel + 1][-1:] for block in blocks)
+        if not (guide := Guide.of(blocks, track.rate)).duration:
             raise BssError("there is no audio.")
     return guide
+
+
+def _clocks(tracks: Sequence[Recording], excerpt: Excerpt, strict: bool) -> list[Clock]:
+    """If need be from single channels, as a loud one with other sound drowns the rest."""
+    widest, failures = max(len(track.numbers) for track in tracks), []
+    for channel in None, *range(min(widest, MOST_TRIED) if widest > 1 else 0):
+        guides, shapes = each_in_parallel(partial(_guide, excerpt, channel), tracks), []
+        for track, guide in zip(tracks, guides, strict=True):
+            length, stop = round(guide.duration * track.rate), sample_range(excerpt, track.rate)[1]
+            shapes.append((track.rate, min(length, stop or length)))
+        if len(placed := place(guides, shapes, trusting=not strict)) == len(tracks):
+            return [placed[index] for index in range(len(tracks))]
+        failures.append(set(placed))
+    most = max(failures, key=len)
+    lost = [track.name for index, track in enumerate(tracks) if index not in most]
+    raise _unrelated(lost, [tracks[index].name for index in sorted(most)])
 
 
 def _unrelated(lost: list[str], placed: list[str]) -> BssError:
