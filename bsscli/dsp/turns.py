@@ -8,8 +8,8 @@ from bsscli.base.arrays import Doubles, Floats
 from bsscli.dsp.smoothing import running_mean, runs, widened
 
 # Of a stem's usual level while it sounds. A turn must reach the first, and lasts above the second.
-SURE, FAINTEST = 10 ** (-17 / 10), 10 ** (-30 / 10)
-LEAST_SHARE = 0.01  # of all stems at that moment; anything less may have leaked from them
+SURE, FAINTEST = 10 ** (-17 / 10), 10 ** (-24 / 10)
+LEAST_SHARE = 0.03  # of all stems at that moment; anything less may have leaked from them
 LONGEST_PAUSE, MARGIN = 1.0, 0.15  # seconds
 
 

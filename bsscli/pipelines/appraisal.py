@@ -6,51 +6,52 @@ from bsscli.base.arrays import Doubles, Floats
 from bsscli.dsp.turns import Turn, find_turns
 from bsscli.dsp.wideband import SPEECH_RATE
 from bsscli.spatial.changes import analysis
-from bsscli.spatial.overlaps import Overlaps, stem_power
-
-BANDED_DB = -6.5
+from bsscli.spatial.overlaps import POOR_DB, Overlaps, stem_power
 
 
 class Appraisal:
-    def __init__(self, rate: int, judged: bool, timed: bool) -> None:
+    def __init__(
+        self, rate: int, sources: int, judged: bool, timed: bool, wiener: bool = False
+    ) -> None:
         """Only spatial methods are judged: masks from one channel look clean whatever they hold."""
-        self.rate, self.judged, self.timed = rate, judged, timed
+        self.rate, self.sources = rate, sources
+        self.judged, self.timed, self.wiener = judged and sources > 1, timed, wiener
         self.overlaps: Overlaps | None = None
-        self._levels: list[Floats] = []
+        self._amplitudes: list[Floats] = []
         self._times: list[Doubles] = []
 
-    def add(self, stems: Floats, start: int) -> None:
-        """(source, sample), at one channel."""
+    def add(self, outputs: Floats, start: int) -> None:
+        """(output, sample) at one channel: the sources, and perhaps what was taken for noise."""
         if not (self.judged or self.timed):
             return
         step = max(self.rate // SPEECH_RATE, 1)  # what folds down is too faint to matter here
-        rate, peak = self.rate // step, float(abs(stems).max())
-        power = stem_power(stems[:, ::step], rate)
+        rate, outputs = self.rate // step, outputs[:, ::step]
+        power, peak = stem_power(outputs, rate), float(abs(outputs).max())
         if self.judged and peak:
-            found = Overlaps.of_power(power, peak**2)
+            found = Overlaps.of_power(power, self.sources, peak**2)
             self.overlaps = self.overlaps.joined(found) if self.overlaps else found
         if self.timed:
             hop = analysis(rate)[0].hop * step
-            self._levels.append(np.sqrt(power.sum(axis=1)) * np.float32(peak))
+            self._amplitudes.append(np.sqrt(power[: self.sources].sum(axis=1)) * np.float32(peak))
             self._times.append((start + hop * np.arange(power.shape[2])) / self.rate)
 
     def turns(self, length: int) -> list[Turn]:
-        amplitudes = np.concatenate(self._levels, axis=1)
+        amplitudes = np.concatenate(self._amplitudes, axis=1)
         levels = (amplitudes / (amplitudes.max() or 1)) ** 2
         return find_turns(levels, np.concatenate(self._times), length / self.rate)
 
     @property
     def estimate(self) -> float | None:
         """Of the mean SDR, in dB."""
-        return round(self.overlaps.estimate, 1) if self.overlaps else None
+        return round(self.overlaps.estimate(self.wiener), 1) if self.overlaps else None
 
     def verdict(self, count: int | None) -> str | None:
         """`count` is what the survey found."""
-        if not self.overlaps:
+        if (estimate := self.estimate) is None:
             return None
-        figure, sources = f"estimated SDR {self.estimate:.0f} dB", len(self.overlaps.contested)
-        if not self.overlaps.poor:
-            return figure + "."
-        if count and count != sources:
-            return f"poorly separated ({figure}): {count} sources were counted. Try -n {count}."
-        return f"poorly separated ({figure}): the sources may be in one direction, or in much echo."
+        if estimate >= POOR_DB:
+            return f"estimated SDR {estimate:.0f} dB."
+        cause = "the sources may lie in one direction, or in much echo or noise."
+        if count and count != self.sources:
+            cause = f"the count was {count}. Try -n {count}."
+        return f"poorly separated (estimated SDR {estimate:.0f} dB): {cause}"

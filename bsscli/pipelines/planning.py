@@ -176,6 +176,10 @@ def _count(request: Request, found: "Channels", survey: "Survey", journal: Journ
             journal.notice(
                 f"only {heard} of {sources} sources are ever heard; the other stems are silent."
             )
+        elif survey.cast and survey.count and survey.count > sources > 1:
+            journal.notice(
+                f"{survey.count} talkers were heard, so with -n {sources} some share a stem."
+            )
         return int(sources)
     if (examples := len(request.given.get("example", ()))) > 1:
         return examples

@@ -60,7 +60,8 @@ class Separation(StemStream):
         )
         self.tracker = Tracker(self._separator(), len(self.channels.kept), saved)
         self._spatial = METHODS[settings.method].needs is not Needs.ONE
-        self.appraisal = Appraisal(self.rate, self._spatial and self.sources > 1, settings.turns)
+        wanted = self._spatial, settings.turns or settings.report, self.plan.denoise
+        self.appraisal = Appraisal(self.rate, self.sources, *wanted)
 
     def _separator(self) -> Separator:
         settings, stft = self.settings, Stft(self.plan.window, self.plan.hop)
@@ -119,11 +120,12 @@ class Separation(StemStream):
                 self.journal.begin_part(start / self.rate, self.length / self.rate)
             audio = reader.peek(size + self.overlap)
             images = self._images(self._stems(audio, start, last), audio)
-            if self.residual:
-                images[-1] = original.peek(audio.shape[1])[self.heard] - images[:-1].sum(axis=0)
-            self.appraisal.add(images[: self.sources, 0, : None if last else max(size, 1)], start)
+            judged = images[: self.sources + self.plan.residual, 0]
+            self.appraisal.add(judged if last else judged[:, : max(size, 1)], start)
+            if original is not reader:
+                images[-1] += (original.peek(audio.shape[1]) - audio)[self.heard]
             yield start, images
-            del images  # before the next ones are made
+            del images, judged  # before the next ones are made
             if moves_next and not last:
                 time = self.recording.start + (start + size) / self.rate
                 self.journal.notice(
@@ -162,7 +164,7 @@ class Separation(StemStream):
         return self.tracker.separate(own, start, last)
 
     def _images(self, stems: Stems, audio: Floats) -> Floats:
-        """The sources in the channels that were asked for, with room for any residual."""
+        """The outputs in the channels that were asked for, summing to the audio."""
         images = np.zeros((len(self.outputs), len(self.heard), audio.shape[1]), np.float32)
         sources = images[: self.sources]
         expansion = self.channels.expansion[self.heard].astype(np.float32)
@@ -170,6 +172,9 @@ class Separation(StemStream):
             heard = stems(int(channel))
             for row in np.flatnonzero(expansion[:, channel]):
                 sources[:, row] += expansion[row, channel] * heard
-        if not self.plan.residual:  # what is left is rounding, and any offset
-            sources += (audio[self.heard] - sources.sum(axis=0)) / np.float32(self.sources)
+        rest = audio[self.heard] - sources.sum(axis=0)
+        if self.plan.residual:
+            images[-1] = rest
+        else:  # it is no more than rounding, and any offset
+            sources += rest / np.float32(self.sources)
         return images

@@ -19,10 +19,11 @@ from bsscli.spatial.places import Hearing, Place, heard_microphones, listen, mer
 
 STRETCH_SECONDS, STRETCH_VALUES, EXCERPT_SECONDS = 120, 24_000_000, 20
 SHORTEST_SECONDS, LOWEST_RATE = 1.5, 4000  # of anything that can be counted
-# Shares of the events that lie in long solos. Talkers at once gave up to 0.2, and turns from 0.5.
-IN_TURNS, SURELY_IN_TURNS = 0.35, 0.6
+# Share of the events that lie in long solos. Talkers at once gave up to 0.2, and turns from 0.5.
+IN_TURNS = 0.35
 # Of `recurrence`. Music is sure to return; what only lasts may be talkers in a ringing room.
 LASTING, RETURNING, RETURNING_IN_TURNS = 0.075, 0.1, 0.2
+CROWDED_SHARE = 0.2
 NOTABLE_NOISE = 10 ** (-28 / 10)  # of the power
 CROWDED_SECONDS, CROWDED_EVENTS = 7, 2  # so long without a turn, at so many events a second
 
@@ -36,8 +37,8 @@ class Survey:
     music: bool = False
 
 
-def _busiest(hearing: Hearing, duration: float) -> tuple[float, float, bool]:
-    """The excerpt in which to count, in seconds, and whether nobody is heard alone in it."""
+def _busiest(hearing: Hearing, duration: float) -> tuple[float, float, float]:
+    """The excerpt in which to count, in seconds, and the share of events in crowded spans."""
     times = hearing.event_times
     spans = [times[first:stop] for first, stop in runs(~hearing.in_turns)]
     spans = [
@@ -45,10 +46,10 @@ def _busiest(hearing: Hearing, duration: float) -> tuple[float, float, bool]:
         for span in spans
         if len(span) >= CROWDED_SECONDS * CROWDED_EVENTS and np.ptp(span) >= CROWDED_SECONDS
     ]
-    if crowded := bool(spans):
+    if crowded := sum(map(len, spans)) / len(times):
         times = max(spans, key=len)
     if crowded and hearing.in_turns.mean() >= IN_TURNS and np.ptp(times) < EXCERPT_SECONDS:
-        return times[0], times[-1], True
+        return times[0], times[-1], crowded
     ends = np.searchsorted(times, times + EXCERPT_SECONDS)
     first = min(times[(ends - np.arange(len(times))).argmax()], duration - EXCERPT_SECONDS)
     return max(first, 0), max(first, 0) + EXCERPT_SECONDS, crowded
@@ -63,7 +64,7 @@ class Stretch(NamedTuple):
     lasting: float
     returning: float
     at_once: int  # sources, or 0 if they were not counted
-    crowded: bool
+    crowded: float  # share of the events
 
 
 def _judged(audio: Floats, rate: int, hearing: Hearing, lone: bool) -> Stretch:
@@ -71,10 +72,10 @@ def _judged(audio: Floats, rate: int, hearing: Hearing, lone: bool) -> Stretch:
     first, last, crowded = _busiest(hearing, audio.shape[1] / rate)
     excerpt = audio[:, round(first * rate) : round(last * rate)]
     in_turns = float(hearing.in_turns.mean())
-    doubtful = lone or in_turns < SURELY_IN_TURNS or crowded
+    doubtful = lone or crowded > CROWDED_SHARE or in_turns < IN_TURNS
     at_once = count_at_once(excerpt, rate) if doubtful else 0
     shares = in_turns, hearing.noise_share, *recurrence(excerpt, rate)
-    return Stretch(len(hearing.in_turns), *shares, at_once, at_once > 1 and crowded)
+    return Stretch(len(hearing.in_turns), *shares, at_once, crowded * (at_once > 1))
 
 
 def _stretches(recording: Recording, channels: Channels) -> Iterator[tuple[float, Floats]]:
@@ -112,7 +113,7 @@ def survey(recording: Recording, channels: Channels, sources: int | None, most: 
         # A lone place says nothing of the others that a user asks for.
         if count >= min(at_once, wanted) and (places[1:] or (wanted == 1 and at_once)):
             cast = cast if wanted == count else cast_of(places, spread, wanted)
-            return Survey(count, cast, bool(mean.crowded), bool(noisy))
+            return Survey(count, cast, bool(mean.crowded > CROWDED_SHARE), bool(noisy))
     if mean.lasting > LASTING:  # held notes would pass for noise, or for one more source
         return Survey(min(at_once, len(channels.kept)) or None, crowded=True)
     return Survey(at_once or None, crowded=True, noisy=bool(noisy and at_once))

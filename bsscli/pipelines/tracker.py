@@ -81,7 +81,7 @@ class Tracker:
             separated, self._coasted = self._with_anchors(audio, start, self.model, False), 0
         found = Overlaps.of(separated.stems(0), self.rate)
         if found.complete == fresh.complete:
-            return None if found.estimate < fresh.estimate - WORSE_DB else separated
+            return None if found.estimate() < fresh.estimate() - WORSE_DB else separated
         # Filters that knew all the sources would only get worse while one is silent.
         return None if found.complete else Separated(separated.stems, lambda: self.model)
 

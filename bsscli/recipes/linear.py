@@ -103,7 +103,7 @@ def _finished(task: Task, draft: Demixing) -> Separated[FilterBank]:
     run_stages(task, FINISHING, draft)
     return Separated(
         draft.stems or linear_stems(task, draft.demixers, masked=False),
-        lambda: list(map(RoomFilters.of, draft.demixers)),
+        lambda: [RoomFilters.of(demixer, task.sources) for demixer in draft.demixers],
     )
 
 
@@ -114,7 +114,7 @@ def fit(task: Task) -> Separated[FilterBank]:
 def adapt(task: Task, bank: FilterBank) -> Separated[FilterBank]:
     if not task.settings.refine or [each.stft for each in bank] != refinement.long_windows(task):
         return fit(task)
-    demixers = [filters.on(task.audio, filters.outputs) for filters in bank]
+    demixers = [filters.on(task.audio, task.sources) for filters in bank]
     return _finished(task, Demixing(refinement.once_more(task, demixers)))
 
 

@@ -25,6 +25,7 @@ from bsscli.spatial.whitening import analyse
 SPILL, FLOOR = np.float32(0.25), np.float32(3e-4)
 EARLY_LEAK, LAST_LEAK = 0.03, 0.005
 MODEL_SHARE = np.float32(0.25)  # of the log weights; the guide's own power makes the rest
+SPARE_OUTPUTS = 4
 FIRST_FITS, LATER_FITS, SWEEPS = 6, 2, 4
 
 
@@ -60,6 +61,8 @@ def guided_update(
     in_parallel(
         blend_weights, bins, variances.size, variances, weights, model.band_of_bin, MODEL_SHARE
     )
+    if spare := demixer.data.channels - len(variances):  # those outputs take a steady background
+        variances = np.pad(variances, ((0, spare), (0, 0), (0, 0)), constant_values=1)
     return list(update_filters(*demixer, variances, np.arange(bins), SWEEPS, variances))
 
 
@@ -79,13 +82,16 @@ def run_round(
         leak = LAST_LEAK if last else EARLY_LEAK
         costs = guided_update(demixer, model, variances_of(guide, stft, leak), fits)
         task.journal.follow(f"refine-{number}-window-{stft.window}", costs, SWEEPS)
-        if task.settings.align:
+        if task.settings.align and demixer.data.channels == task.sources:
             align_filters(*demixer, task.rate, locally=True)
 
 
 def through_long_windows(task: Task, channels: Indices, stems: Floats) -> list[Demixer]:
     """From first stems, source n as heard at channels[n]."""
-    datas = [analyse(task.audio, stft, task.sources) for stft in long_windows(task)]
+    # Turns show plainly what spare microphones hear; in a short clip their filters would overfit.
+    # The Wiener filter uses them all in any case.
+    spare = SPARE_OUTPUTS if task.guide and not task.settings.post_filter else 0
+    datas = [analyse(task.audio, stft, task.sources + spare) for stft in long_windows(task)]
     demixers = [Demixer(data, identity_filters(data)) for data in datas]
     models = [source_model(task, data) for data in datas]
     run_round(task, 1, stems, demixers, models, FIRST_FITS)

@@ -27,6 +27,7 @@ MOST_OUTPUTS = 6
 # Shares of the onsets that make an output a source. The second is where an echo goes, if any does.
 SECOND_SHARE, LATER_SHARE = 0.09, 0.015
 FEWEST_ONSETS, MANY_ONSETS = 0.008, 0.03  # shares of all bins and frames
+ABOVE_QUIET = 16  # times its lower quartile, which steady noise passes once in a hundred frames
 TWINS = 0.5  # correlation of two outputs' levels
 FIRST_FRAMES = 3  # in which everything begins
 STRAY_PER_OUTPUT = 0.115  # share of the onsets that collisions and echo leave without an owner
@@ -54,7 +55,7 @@ def _demixed(audio: Floats, rate: int) -> Floats:
 def _sources_among(power: Floats, band: int) -> int:
     """How many of the outputs (output, bin, frame) hold a source of their own."""
     total, past = power.sum(axis=0), recent_peak(power)
-    before = RISE * (past.sum(axis=0) - past) + past + 6 * low_quantile(power, 0.25)
+    before = RISE * (past.sum(axis=0) - past) + past + ABOVE_QUIET * low_quantile(power, 0.25)
     owned = ((power > 0.8 * total) & (power > before)).sum(axis=2, dtype=np.float32)
     # Sorting in each band forgives bands that came out in another order.
     bands = block_means(owned, band)

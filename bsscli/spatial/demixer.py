@@ -44,14 +44,14 @@ class RoomFilters(NamedTuple):
     mixing: Matrices  # (bin, microphone, source)
 
     @staticmethod
-    def of(demixer: Demixer) -> "RoomFilters":
+    def of(demixer: Demixer, sources: int) -> "RoomFilters":
         data, filters = demixer
         whitening = _left_inverse(data.colouring)
-        return RoomFilters(data.stft, filters.demixing @ whitening, data.colouring @ filters.mixing)
-
-    @property
-    def outputs(self) -> int:
-        return int(self.demixing.shape[1])
+        return RoomFilters(
+            data.stft,
+            filters.demixing[:, :sources] @ whitening,
+            data.colouring @ filters.mixing[..., :sources],
+        )
 
     def on(self, audio: Floats, most: int | None = None) -> Demixer:
         """As they were learnt or, to be updated further, within the `most` strongest directions."""

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bsscli.base.arrays import Doubles, Indices
+from bsscli.base.arrays import Doubles, Flags, Indices
+from bsscli.dsp.smoothing import running_mean
 from bsscli.spatial.onsets import Events
 
 MOST_GROUPS, SEED_SIZE, FEWEST_EVENTS = 16, 5, 4
@@ -13,7 +14,8 @@ SAME_PLACE = 0.75  # likeness of two groups, against that within each
 # within a breath.
 RELATED, MINGLED, BREATH_SECONDS = 0.25, 0.2, 1.0
 LEAST_FIT = 0.4  # of an event to its group, against the usual there
-SHORTEST_SOLO = 0.5  # seconds
+SHORTEST_SOLO, LONG_SOLO = 0.5, 1.5  # seconds
+CHAIN_EVENTS, CHAIN_SHARE = 10, 0.85
 
 
 class Solo(NamedTuple):
@@ -97,3 +99,13 @@ def find_solos(events: Events, groups: Indices, frame_rate: float) -> list[Solo]
         if len(each) >= FEWEST_EVENTS
     )
     return [solo for solo in solos if solo.frames >= SHORTEST_SOLO * frame_rate]
+
+
+def in_turns(events: Events, solos: list[Solo], frame_rate: float) -> Flags:
+    """Which events lie in a long solo or, as when a talker walks, in a chain of short ones."""
+    lengths = np.zeros(len(events.frames), np.float32)
+    for solo in solos:
+        lengths[(solo.start <= events.frames) & (events.frames < solo.stop)] = solo.frames
+    chained = running_mean(np.sign(lengths), CHAIN_EVENTS) > CHAIN_SHARE
+    flags: Flags = (lengths >= LONG_SOLO * frame_rate) | chained
+    return flags

@@ -22,6 +22,7 @@ from bsscli.spatial.event_groups import (
     Solo,
     find_solos,
     group_events,
+    in_turns,
 )
 from bsscli.spatial.noise_floor import excess, is_floor, noise_covariance
 from bsscli.spatial.onsets import find_events, onset_weights
@@ -29,7 +30,7 @@ from bsscli.spatial.voices import Voice
 from bsscli.spatial.whitening import whiten_spectrogram
 
 WINDOW_SECONDS, LOWEST_HZ, HIGHEST_HZ = 0.064, 125, 5000
-LEAST_SOLO, LONG_SOLO = 1.0, 1.5  # seconds: to found a place, and to count as a turn
+LEAST_SOLO = 1.0  # seconds that it takes to found a place
 ABOVE_NOISE = 3
 MOST_PLACES, MOST_MICROPHONES = 48, 8
 
@@ -79,7 +80,7 @@ class Hearing(NamedTuple):
 
     places: list[Place]
     event_times: Doubles  # seconds into it
-    in_turns: Flags  # which events lie within long solos
+    in_turns: Flags  # which of the events lie within someone's turn
     noise_share: float  # of the power
     spread: Matrices  # the covariance of everything, in the telling bins
 
@@ -148,14 +149,11 @@ def listen(audio: Floats, rate: int, start: float) -> Hearing:
     places = [
         place(own) for own in groups if sum(solo.frames for solo in own) >= LEAST_SOLO * frame_rate
     ]
-    in_turns = np.zeros(power.shape[1], bool)
-    for solo in solos:
-        in_turns[solo.start : solo.stop] = solo.frames >= LONG_SOLO * frame_rate
     floor = traces(transformed(noise[:, None], colouring))[is_floor(ratios, bin_hz, frame_rate)]
     return Hearing(
         places,
         events.frames / frame_rate,
-        in_turns[events.frames],
+        in_turns(events, solos, frame_rate),
         float(floor.sum() / power.mean(axis=1).sum()),
         (colouring @ adjoint(colouring))[telling],
     )
