@@ -27,6 +27,12 @@ class Journal:
         """Note one iteration of a stage that will run at most `planned`."""
         self.costs.setdefault(stage, []).append(cost)
 
+    def take_over(self, other: "Journal") -> None:
+        """Add the record of work that was done on the side."""
+        self.stages |= other.stages
+        for stage, costs in other.costs.items():
+            self.follow(stage, costs, len(costs))
+
     def follow(
         self,
         stage: str,

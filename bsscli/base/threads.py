@@ -1,10 +1,12 @@
 """Run a function that releases the GIL on several cores."""
 
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from bsscli.base.machine import usable_cores
 
@@ -12,6 +14,9 @@ CORES = usable_cores()
 
 # Waking a thread takes about as long as a kernel needs for this many values.
 VALUES_PER_THREAD = 100_000
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _thread_limit = ContextVar("thread_limit", default=CORES)
 _pool = ThreadPoolExecutor(thread_name_prefix="bss")
@@ -41,3 +46,28 @@ def in_parallel(work: Callable[..., object], count: int, size: int, *arguments: 
     work(0, edges[1], *arguments)
     for other in others:
         other.result()
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item], most: int) -> Iterator[Result]:
+    """Map lazily, on up to `most` items at once, which share the threads between them.
+
+    Whole items keep cores busier than kernels can, and the caller's own work overlaps with theirs.
+    """
+    threads = _thread_limit.get()
+    if (width := min(most, threads)) < 2:
+        yield from map(work, items)
+        return
+
+    def limited(item: Item) -> Result:
+        with limited_threads(threads // width):
+            return work(item)
+
+    with ThreadPoolExecutor(width) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            done = [running.popleft().result()] if len(running) == width else []
+            running.append(pool.submit(limited, item))
+            while done:
+                yield done.pop()
+        while running:
+            yield running.popleft().result()

@@ -51,7 +51,7 @@ class Appraisal:
             return None
         if estimate >= POOR_DB:
             return f"estimated SDR {estimate:.0f} dB."
-        cause = "the sources may lie in one direction, or in much echo or noise."
+        cause = "there may be other sources than stems, two in one direction, or much echo."
         if count and count != self.sources:
             cause = f"the count was {count}. Try -n {count}."
         return f"poorly separated (estimated SDR {estimate:.0f} dB): {cause}"

@@ -43,6 +43,7 @@ class Plan:
     denoise: bool  # a Wiener filter sends the noise there
     follows: bool  # segments end where something moves
     cast: "Cast | None"
+    at_once: int  # segments that memory allows, where they are independent
 
     def preset(self) -> Values:
         return recorded(self.settings, frozenset(unused_options(self.settings)))
@@ -293,7 +294,8 @@ def plan(
     _check_memory(settings, len(found.live), min(segment, length) // hop * window // 2)
     linear = needs is Needs.ONE_PER_SOURCE
     denoise = staged and (settings.post_filter if linear else settings.refine)
-    denoise &= bool(cast) or survey.noisy or (sources == 1 and bool(survey.count))
+    denoise &= bool(cast) or survey.noisy or (sources == 1 and not survey.music)
     residual = bool(cast) or denoise or (linear and channels > sources)
     follows = staged and settings.follow and not (cast or survey.music)
-    return Plan(settings, window, hop, segment, residual, denoise, follows, cast)
+    small = channels <= 4 and settings.method == "cacgmm" and length > segment
+    return Plan(settings, window, hop, segment, residual, denoise, follows, cast, 1 + small)

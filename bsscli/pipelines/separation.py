@@ -7,8 +7,9 @@ import numpy as np
 from bsscli.base.arrays import Floats
 from bsscli.base.errors import BssError
 from bsscli.base.journal import Journal
+from bsscli.base.threads import in_order
 from bsscli.dsp.channels import Channels, Moments
-from bsscli.dsp.segments import Reader, even_size
+from bsscli.dsp.segments import Reader, even_size, overlapping
 from bsscli.dsp.stft import Stft
 from bsscli.inputs.magnitudes import MagnitudeFile
 from bsscli.inputs.recording import Recording, checked_blocks, heard_channels, read_example
@@ -18,7 +19,7 @@ from bsscli.pipelines.appraisal import Appraisal
 from bsscli.pipelines.stem_stream import StemStream, outputs_at
 from bsscli.pipelines.survey import Survey, survey
 from bsscli.pipelines.tracker import Tracker
-from bsscli.recipes.segment import Separator
+from bsscli.recipes.segment import Segment, Separator
 from bsscli.recipes.task import Stems, Task
 from bsscli.settings.declaration import Values
 from bsscli.settings.methods import METHODS, Needs
@@ -107,34 +108,68 @@ class Separation(StemStream):
         ).encoded()
 
     def pieces(self) -> Iterator[tuple[int, Floats]]:
-        reader = Reader(self.dry.blocks())
-        original = reader if self.dry is self.recording else Reader(self.recording.blocks())
-        for time in self.plan.cast.moves if self.plan.cast and self.settings.follow else ():
+        original = Reader(self.recording.blocks()) if self.settings.dereverb else None
+        for start, images in self._by_cast() if self.plan.cast else self._by_tracking():
+            size = images.shape[2] - self.overlap * (start + images.shape[2] < self.length)
+            self.appraisal.add(
+                images[: self.sources + self.plan.residual, 0, : max(size, 1)], start
+            )
+            if original:
+                images[-1] += original.peek(images.shape[2])[self.heard] - images.sum(axis=0)
+                original.drop(size)
+            yield start, images
+            del images  # before the next ones are made
+        self._conclude()
+
+    def _begin(self, start: int, audio_length: int) -> None:
+        if audio_length < self.length:
+            self.journal.begin_part(start / self.rate, self.length / self.rate)
+
+    def _by_cast(self) -> Iterator[tuple[int, Floats]]:
+        """The survey has said who is who, so no segment needs another."""
+        assert self.plan.cast
+        for time in self.plan.cast.moves if self.settings.follow else ():
             self.journal.notice(
                 f"a talker has moved by {self.recording.start + time:.1f} s, and keeps their stem."
             )
+
+        def separate(piece: tuple[int, Floats]) -> tuple[int, Floats, Journal, object]:
+            (start, audio), journal = piece, Journal()
+            own, separator = self.channels.independent(audio), self.tracker.separator
+            if not own.any():
+                return start, self._images(None, audio), journal, None
+            stems, model = separator.reporting_to(journal).fit(Segment(own, start))
+            return start, self._images(stems, audio), journal, self.settings.save_model and model()
+
+        pieces = overlapping(self.dry.blocks(), self.length, self.plan.segment, self.overlap)
+        for start, images, journal, model in in_order(separate, pieces, self.plan.at_once):
+            self._begin(start, images.shape[2])
+            self.journal.take_over(journal)
+            self.tracker.model = model or self.tracker.model
+            yield start, images
+            del images
+
+    def _by_tracking(self) -> Iterator[tuple[int, Floats]]:
+        reader = Reader(self.dry.blocks())
         while (start := reader.position) < self.length:
             size, moves_next = self._next_size(reader)
-            last = start + size + self.overlap >= self.length
-            if start or not last:
-                self.journal.begin_part(start / self.rate, self.length / self.rate)
-            audio = reader.peek(size + self.overlap)
-            images = self._images(self._stems(audio, start, last), audio)
-            judged = images[: self.sources + self.plan.residual, 0]
-            self.appraisal.add(judged if last else judged[:, : max(size, 1)], start)
-            if original is not reader:
-                images[-1] += (original.peek(audio.shape[1]) - audio)[self.heard]
-            yield start, images
-            del images, judged  # before the next ones are made
+            audio, last = (
+                reader.peek(size + self.overlap),
+                start + size + self.overlap >= self.length,
+            )
+            self._begin(start, audio.shape[1])
+            own = self.channels.independent(audio)
+            yield (
+                start,
+                self._images(self.tracker.separate(own, start, last) if own.any() else None, audio),
+            )
             if moves_next and not last:
                 time = self.recording.start + (start + size) / self.rate
                 self.journal.notice(
                     f"sources or microphones moved at {time:.1f} s; following them."
                 )
                 self.tracker.restart()
-            for each in {reader, original}:
-                each.drop(audio.shape[1] if last else size)
-        self._conclude()
+            reader.drop(audio.shape[1] if last else size)
 
     def _conclude(self) -> None:
         if self.turns is not None:
@@ -157,18 +192,14 @@ class Separation(StemStream):
         change = first_change(self.tracker.anchors.audio(), ahead, self.rate, self.sources)
         return (size, False) if change is None else (change, True)
 
-    def _stems(self, audio: Floats, start: int, last: bool) -> Stems:
-        own = self.channels.independent(audio)
-        if not own.any():
-            return lambda _: np.zeros((self.sources, audio.shape[1]), np.float32)
-        return self.tracker.separate(own, start, last)
-
-    def _images(self, stems: Stems, audio: Floats) -> Floats:
-        """The outputs in the channels that were asked for, summing to the audio."""
+    def _images(self, stems: Stems | None, audio: Floats) -> Floats:
+        """The outputs in the channels asked for, summing to the audio. None is silence."""
         images = np.zeros((len(self.outputs), len(self.heard), audio.shape[1]), np.float32)
         sources = images[: self.sources]
         expansion = self.channels.expansion[self.heard].astype(np.float32)
         for channel in np.flatnonzero(expansion.any(axis=0)):
+            if not stems:
+                break
             heard = stems(int(channel))
             for row in np.flatnonzero(expansion[:, channel]):
                 sources[:, row] += expansion[row, channel] * heard

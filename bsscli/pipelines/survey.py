@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from bsscli.base.arrays import Floats
+from bsscli.base.threads import in_order
 from bsscli.dsp.channels import Channels
 from bsscli.dsp.levels import power_level
 from bsscli.dsp.segments import overlapping
@@ -24,7 +26,8 @@ IN_TURNS = 0.35
 # Of `recurrence`. Music is sure to return; what only lasts may be talkers in a ringing room.
 LASTING, RETURNING, RETURNING_IN_TURNS = 0.075, 0.1, 0.2
 CROWDED_SHARE = 0.2
-NOTABLE_NOISE = 10 ** (-28 / 10)  # of the power
+MOST_EXCERPTS = 3
+NOTABLE_NOISE, MOSTLY_NOISE = 10 ** (-28 / 10), 0.25  # of the power
 CROWDED_SECONDS, CROWDED_EVENTS = 7, 2  # so long without a turn, at so many events a second
 
 
@@ -56,26 +59,25 @@ def _busiest(hearing: Hearing, duration: float) -> tuple[float, float, float]:
 
 
 class Stretch(NamedTuple):
-    """What is kept of each."""
+    """What is kept of each: its events, and then shares and measures that can be averaged."""
 
     events: int
-    in_turns: float  # share of those
+    in_turns: float
+    crowded: float
     noise_share: float
     lasting: float
     returning: float
-    at_once: int  # sources, or 0 if they were not counted
-    crowded: float  # share of the events
 
 
-def _judged(audio: Floats, rate: int, hearing: Hearing, lone: bool) -> Stretch:
-    """Demixing takes time, so it is tried only where the solos may not tell the whole story."""
+def _heard(rate: int, stretch: tuple[float, Floats]) -> tuple[Hearing, Stretch, Floats] | None:
+    """With the excerpt in which to count. None if nothing happens."""
+    start, audio = stretch
+    if not (hearing := listen(audio, rate, start)).in_turns.size:
+        return None
     first, last, crowded = _busiest(hearing, audio.shape[1] / rate)
-    excerpt = audio[:, round(first * rate) : round(last * rate)]
-    in_turns = float(hearing.in_turns.mean())
-    doubtful = lone or crowded > CROWDED_SHARE or in_turns < IN_TURNS
-    at_once = count_at_once(excerpt, rate) if doubtful else 0
-    shares = in_turns, hearing.noise_share, *recurrence(excerpt, rate)
-    return Stretch(len(hearing.in_turns), *shares, at_once, crowded * (at_once > 1))
+    excerpt = audio[:, round(first * rate) : round(last * rate)].copy()
+    shares = float(hearing.in_turns.mean()), crowded, hearing.noise_share
+    return hearing, Stretch(len(hearing.in_turns), *shares, *recurrence(excerpt, rate)), excerpt
 
 
 def _stretches(recording: Recording, channels: Channels) -> Iterator[tuple[float, Floats]]:
@@ -94,26 +96,34 @@ def survey(recording: Recording, channels: Channels, sources: int | None, most: 
     if len(channels.kept) < 2 or seconds < SHORTEST_SECONDS or rate < LOWEST_RATE:
         return Survey()
     places, spread, stretches = list[Place](), np.zeros(1, np.complex128), list[Stretch]()
-    for start, audio in _stretches(recording, channels):
-        if (hearing := listen(audio, rate, start)).in_turns.size:
-            spread = spread + hearing.spread
-            places = merged(places + hearing.places, spread)
-            stretches.append(_judged(audio, rate, hearing, lone=len(places) < 2))
+    excerpts: list[tuple[float, Floats]] = []  # the most crowded
+    at_once = 1 + (seconds > STRETCH_SECONDS and len(channels.kept) <= 4)
+    heard = in_order(partial(_heard, rate), _stretches(recording, channels), at_once)
+    for hearing, stretch, excerpt in filter(None, heard):
+        spread = spread + hearing.spread
+        places = merged(places + hearing.places, spread)
+        stretches.append(stretch)
+        excerpts.append((stretch.events * (stretch.crowded + 0.01), excerpt))
+        excerpts = sorted(excerpts, key=lambda each: -each[0])[:MOST_EXCERPTS]
     if not stretches:
         return Survey()
     mean = Stretch(*np.average(stretches, axis=0, weights=[each.events for each in stretches]))
     takes_turns = bool(places) and mean.in_turns >= IN_TURNS
     if mean.returning > (RETURNING_IN_TURNS if takes_turns else RETURNING):
         return Survey(music=True)
-    counts = sorted(each.at_once for each in stretches if each.at_once)
-    at_once, noisy = counts[len(counts) * 3 // 4] if counts else 0, mean.noise_share > NOTABLE_NOISE
+    noisy, crowded = bool(mean.noise_share > NOTABLE_NOISE), bool(mean.crowded > CROWDED_SHARE)
+    # Demixing takes time, so it is tried only where the solos may not tell the whole story.
+    doubtful = (crowded or len(places) < 2) if takes_turns else not sources
+    counts = sorted(count_at_once(excerpt, rate) for _, excerpt in excerpts if doubtful)
+    together = counts[len(counts) // 2] if counts else 0
     if takes_turns:
         count = len((cast := cast_of(places, spread, None)).persons)
-        wanted = sources or min(max(count, at_once), most)
+        wanted = sources or min(max(count, together), most)
         # A lone place says nothing of the others that a user asks for.
-        if count >= min(at_once, wanted) and (places[1:] or (wanted == 1 and at_once)):
+        if count >= min(together, wanted) and (places[1:] or (wanted == 1 and together)):
             cast = cast if wanted == count else cast_of(places, spread, wanted)
-            return Survey(count, cast, bool(mean.crowded > CROWDED_SHARE), bool(noisy))
-    if mean.lasting > LASTING:  # held notes would pass for noise, or for one more source
-        return Survey(min(at_once, len(channels.kept)) or None, crowded=True)
-    return Survey(at_once or None, crowded=True, noisy=bool(noisy and at_once))
+            return Survey(count, cast, crowded and together > 1, noisy)
+    # Held notes and steady sources would pass for noise, or for one more source.
+    if mean.lasting > LASTING or mean.noise_share > MOSTLY_NOISE:
+        return Survey(min(together, len(channels.kept)) or None)
+    return Survey(together or None, noisy=noisy)

@@ -31,8 +31,7 @@ class Tracker:
         self._coasts = METHODS[settings.method].needs is Needs.ONE_PER_SOURCE and not saved
         self._keeps = bool(settings.save_model)
         # Otherwise a method's outputs come in any order, and must be told apart.
-        named = len(settings.example) >= max(settings.sources - 1, 1)
-        self._named = bool(saved or separator.pattern.cast) or named
+        self._named = bool(saved) or len(settings.example) >= max(settings.sources - 1, 1)
         self._signatures: Doubles | None = None
         self._fresh: Overlaps | None = None  # of the last fit that started from nothing
         self._segments = self._coasted = 0
@@ -86,16 +85,15 @@ class Tracker:
         return None if found.complete else Separated(separated.stems, lambda: self.model)
 
     def separate(self, audio: Floats, start: int, last: bool) -> Stems:
-        guided = self.separator.pattern.cast is not None
         if not (separated := self._from_filters(audio, start)):
             earlier = None if self._coasts else self.model
             separated = self._with_anchors(audio, start, earlier, last and not start)
-            if self._coasts and not (guided or last):
+            if self._coasts and not last:
                 self._fresh, self._coasted = Overlaps.of(separated.stems(0), self.rate), 0
         self._segments += 1
         stems, order = separated.stems, self.order
         if not (last or self._named):
             self.anchors.renew(audio, stems(0)[order])
-        if self._keeps or not (last or guided):
+        if self._keeps or not last:
             self.model = separated.model() or self.model
         return lambda channel: stems(channel)[order]

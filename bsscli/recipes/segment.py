@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bsscli.base.arrays import Floats, Indices
+from bsscli.base.journal import Journal
 from bsscli.dsp.levels import power_level, sounding
 from bsscli.inputs.magnitudes import MagnitudeFile
 from bsscli.recipes.book import recipe_for
@@ -29,6 +30,9 @@ class Separator:
 
     pattern: Task  # what the tasks of all segments share
     weights: MagnitudeFile | None = None
+
+    def reporting_to(self, journal: Journal) -> "Separator":
+        return replace(self, pattern=replace(self.pattern, journal=journal))
 
     def fit(self, segment: Segment) -> Separated[Any]:
         fit = recipe_for(self.pattern.settings.method).fit

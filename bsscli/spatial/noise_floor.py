@@ -6,10 +6,10 @@ noise itself.
 
 import numpy as np
 
-from bsscli.base.arrays import Flags, Floats, Matrices
+from bsscli.base.arrays import Floats, Matrices
 from bsscli.dsp.smoothing import block_means, widened
 from bsscli.spatial.angular_mixture import AngularMixture
-from bsscli.spatial.covariances import loaded, weighted_covariances
+from bsscli.spatial.covariances import loaded, traces, transformed, weighted_covariances
 
 PATCH_HZ, PATCH_SECONDS = 250, 0.1
 FIRST_SHARE, LEAST_SHARE, RESTING_SHARE = 0.05, 0.02, 0.08  # of the patches
@@ -54,9 +54,11 @@ def noise_covariance(rows: Floats, bin_hz: float, frame_rate: float) -> Matrices
     return quietest(patches(excess(rows, first)), LEAST_SHARE, SPREAD)
 
 
-def is_floor(ratios: Floats, bin_hz: float, frame_rate: float) -> Flags:
-    """By bin, from `excess`: whether the level rests there, or only dipped to it."""
-    height, width = _patch(bin_hz, frame_rate)
-    resting = (block_means(block_means(ratios, height, 0), width) < SPREAD).mean(axis=1)
-    flags: Flags = (resting > RESTING_SHARE).repeat(height)[: len(ratios)]
-    return flags
+def floor_power(rows: Floats, colouring: Matrices, bin_hz: float, frame_rate: float) -> float:
+    """Of the noise, summed over the bands whose level rests on it and does not only dip to it."""
+    noise, (height, width) = noise_covariance(rows, bin_hz, frame_rate), _patch(bin_hz, frame_rate)
+    resting = (block_means(block_means(excess(rows, noise), height, 0), width) < SPREAD).mean(
+        axis=1
+    )
+    floored = (resting > RESTING_SHARE).repeat(height)[: len(rows)]
+    return float(traces(transformed(noise[:, None], colouring))[floored].sum())

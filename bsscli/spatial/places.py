@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bsscli.base.arrays import Doubles, Flags, Floats, Indices, Matrices
+from bsscli.base.arrays import Doubles, Flags, Floats, Matrices
 from bsscli.base.sizes import fast_size
 from bsscli.dsp.stft import Stft
 from bsscli.spatial.covariances import (
@@ -24,8 +24,8 @@ from bsscli.spatial.event_groups import (
     group_events,
     in_turns,
 )
-from bsscli.spatial.noise_floor import excess, is_floor, noise_covariance
-from bsscli.spatial.onsets import find_events, onset_weights
+from bsscli.spatial.noise_floor import floor_power
+from bsscli.spatial.onsets import find_events, low_quantile, onset_weights
 from bsscli.spatial.voices import Voice
 from bsscli.spatial.whitening import whiten_spectrogram
 
@@ -55,7 +55,7 @@ def telling_bins(rate: int, channels: int) -> slice:
 
 
 def above_noise(ratios: Floats) -> Floats:
-    """From `excess`: 0 in the noise, and near 1 far above it."""
+    """From the power over the noise's: 0 in the noise, and near 1 far above it."""
     weights: Floats = np.maximum(1 - ABOVE_NOISE / ratios, 0)
     return weights
 
@@ -115,45 +115,41 @@ def merged(places: list[Place], spread: Matrices) -> list[Place]:
     return places
 
 
+def _directions(rows: Floats, colouring: Matrices, weights: Floats) -> Matrices:
+    norms = np.einsum("fcpt,fcpt->ft", rows, rows) + np.float32(1e-9)
+    return transformed(weighted_covariances(rows, (weights / norms)[None]), colouring)[:, 0]
+
+
 def listen(audio: Floats, rate: int, start: float) -> Hearing:
     """To a minute or two of unit-power audio, which lies `start` seconds into the recording."""
     stft, telling = listening_frames(rate), telling_bins(rate, len(audio))
     bin_hz, frame_rate = rate / stft.window, rate / stft.hop
     spectrogram = stft.forward(audio)
-    power = np.sum([abs(channel) ** 2 for channel in spectrogram], axis=0)
-    rows, colouring = whiten_spectrogram(spectrogram)
-    del spectrogram
-    noise = noise_covariance(rows, bin_hz, frame_rate)
-    ratios, onsets = excess(rows, noise), onset_weights(power[telling])
-    events = find_events(rows[telling], onsets)
+    power = sum((abs(channel) ** 2 for channel in spectrogram[1:]), abs(spectrogram[0]) ** 2)
+    rows, colouring = whiten_spectrogram(np.ascontiguousarray(spectrogram[:, telling]))
+    onsets, quiet = onset_weights(power[telling]), low_quantile(power, 0.1) + np.float32(1e-9)
+    events = find_events(rows, onsets)
     solos = find_solos(events, group_events(events, frame_rate), frame_rate)
-
-    def directions(bins: slice, frames: Indices, weights: Floats) -> Matrices:
-        heard = rows[bins].take(frames, axis=3)
-        norms = np.einsum("fcpt,fcpt->ft", heard, heard) + np.float32(1e-9)
-        return transformed(weighted_covariances(heard, (weights / norms)[None]), colouring[bins])[
-            :, 0
-        ]
 
     def place(own: list[Solo]) -> Place:
         frames = np.concatenate([np.arange(solo.start, solo.stop) for solo in own])
+        sounding = above_noise(power[:, frames] / (2 * quiet) + np.float32(1e-9))
         return Place(
-            directions(telling, frames, onsets[:, frames]),
+            _directions(rows.take(frames, axis=3), colouring, onsets[:, frames]),
             onsets[:, frames].sum(axis=1, dtype=np.float64),
-            directions(slice(None), frames, above_noise(ratios[:, frames])),
+            _directions(*whiten_spectrogram(spectrogram.take(frames, axis=2)), sounding),
             Voice.of(power[:, frames], bin_hz),
             [(start + solo.start / frame_rate, start + solo.stop / frame_rate) for solo in own],
         )
 
     groups = ([solo for solo in solos if solo.group == group] for group in range(MOST_GROUPS))
-    places = [
-        place(own) for own in groups if sum(solo.frames for solo in own) >= LEAST_SOLO * frame_rate
-    ]
-    floor = traces(transformed(noise[:, None], colouring))[is_floor(ratios, bin_hz, frame_rate)]
+    founded = (own for own in groups if sum(solo.frames for solo in own) >= LEAST_SOLO * frame_rate)
+    spread = colouring @ adjoint(colouring)
+    floor = floor_power(rows, colouring, bin_hz * telling.step, frame_rate)
     return Hearing(
-        places,
+        list(map(place, founded)),
         events.frames / frame_rate,
         in_turns(events, solos, frame_rate),
-        float(floor.sum() / power.mean(axis=1).sum()),
-        (colouring @ adjoint(colouring))[telling],
+        floor / float(traces(spread).sum()),
+        spread,
     )
