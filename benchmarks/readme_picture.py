@@ -1,4 +1,4 @@
-"""Draw docs/result.png: the bundled example and its stems."""
+"""Draw docs/result.png: the example conversation, its stems and the turns found in them."""
 
 from pathlib import Path
 
@@ -9,14 +9,17 @@ import bsscli
 from bsscli.outputs.figures import overview
 
 root = Path(__file__).parent.parent
-mix, rate = read(root / "examples" / "two-voices" / "mix.flac")
-signals = {"mix": mix} | {
-    f"source{n}": stem for n, stem in enumerate(bsscli.separate(mix, rate).stems, 1)
-}
-figure = Figure((10, 1.9), layout="constrained")
-for axes, (title, audio) in zip(figure.subplots(1, 3, sharey=True), signals.items(), strict=True):
+mix, rate = read(root / "examples" / "conversation" / "mix.flac")
+result = bsscli.separate(mix, rate, ref_mic=1, turns=True)
+signals = {"mix": mix[:1]} | {f"source{n}": stem for n, stem in enumerate(result.stems, 1)}
+figure = Figure((10, 4.2), layout="constrained")
+rows = figure.subplots(len(signals), sharex=True)
+for axes, (title, audio) in zip(rows, signals.items(), strict=True):
     decibels, top = overview([audio], audio.shape[1], rate)
     extent = 0, audio.shape[1] / rate, 0, top / 1000
-    axes.imshow(decibels, "magma", origin="lower", aspect="auto", vmin=-80, vmax=-15, extent=extent)
-    axes.set(title=title, xlabel="seconds", ylabel="kHz" * (title == "mix"))
+    axes.imshow(decibels, "magma", origin="lower", aspect="auto", vmin=-85, vmax=-20, extent=extent)
+    axes.set(ylabel=title, yticks=[])
+for source, start, stop in result.turns:
+    rows[source + 1].axvspan(start, stop, ymin=0.92, color="#6db3ff", linewidth=0)
+rows[-1].set_xlabel("seconds; the blue bars are the turns that bss found")
 figure.savefig(root / "docs" / "result.png", dpi=90)
