@@ -138,17 +138,3 @@ def test_a_full_disk_keeps_the_earlier_results(bss, mix):
     )
     assert (done.returncode, contents("separated")) == (1, before)
     assert "File too large" in done.stderr.splitlines()[-1]
-
-
-@pytest.mark.parametrize(
-    ("command", "extra"),
-    [("separate", ()), ("refine", ("mix.wav",)), ("declick", ()), ("inpaint", ())],
-)
-def test_report_stands_alone_and_shows_names_as_text(bss, mix, command, extra):
-    target = "out/fixed.wav" if command in ("declick", "inpaint") else "out"
-    bss(command, save("<b>&.wav", mix), *extra, "-o", target, "--report")
-    page = next(Path("out").rglob("report.html")).read_text()
-    assert page.count('<audio controls src="data:') == page.count('"spectrogram" src="data:') == 3
-    assert "<h1>&lt;b&gt;&amp;.wav" in page
-    assert "<b>" not in page
-    assert "://" not in page

@@ -15,7 +15,7 @@ import soundfile
 from media import wave
 from signals import BSS, RATE, assert_sums, contents, read, save, stems_in
 
-from bsscli.outputs.report import Shown, _heading
+from bsscli.outputs.report import Shown, _link
 
 FAST = "--preset", "fast"
 SET = {"source1.wav", "source2.wav", "convergence.csv", "preset.yaml"}
@@ -321,6 +321,6 @@ def test_a_link_to_another_drive(monkeypatch):
 
     monkeypatch.setattr("os.path.relpath", across_drives)
     page = Path("report.html")
-    assert f'href="{Path("a b.wav").absolute().as_uri()}"' in _heading(
+    assert f'href="{Path("a b.wav").absolute().as_uri()}"' in _link(
         Shown("", page, Path("a b.wav")), page
     )

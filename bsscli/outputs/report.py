@@ -1,104 +1,135 @@
-"""One offline HTML page on which to see and hear a result."""
+"""One offline HTML page on which to see and hear a result. report.js plays it."""
 
-import io
 import os
 from base64 import b64encode
 from collections.abc import Callable, Iterable
 from functools import partial
 from html import escape
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-import numpy as np
-import soundfile
-import soxr
-
 from bsscli import __version__
 from bsscli.base.arrays import Floats
 from bsscli.base.journal import Journal
+from bsscli.dsp.turns import Turn
 from bsscli.inputs.recording import Recording
-from bsscli.outputs import figures
+from bsscli.outputs import audition, figures, strips
 from bsscli.outputs.layout import relative
 from bsscli.outputs.log import REPORT_START
+from bsscli.outputs.strips import Interval, clock_time, note
 from bsscli.outputs.writer import read_back
 from bsscli.settings.declaration import Values
 
-CLIP_SECONDS, ALL_CLIPS_SECONDS, CLIP_RATE = 30, 240, 32000
-STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 1000px; margin: 2em auto; padding: 0 1em }
-h1 { font-size: 1.5em; overflow-wrap: anywhere } h2 { font-size: 1.15em; margin: 1.4em 0 .3em }
-img { width: 100% } audio { width: 100%; height: 36px } th { text-align: left; padding-right: 2em }
-.note { color: #555 }
+HEAD = """<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy"
+content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 """
+TRANSPORT = """<div class="row" id="transport" data-rate="{rate}" {span}>
+<div><button id="play" disabled>Play</button> <span id="clock"></span></div>
+<input id="position" type="range" step="any" aria-label="Position" autocomplete="off"></div>
+<p class="note" id="status" role="status">Playing needs JavaScript.</p>
+<p class="note">Click a track to hear it from there. <kbd>Space</kbd> plays and pauses,
+<kbd>0</kbd> to <kbd>9</kbd> switch tracks, <kbd>←</kbd> and <kbd>→</kbd> move.
+All tracks play at one gain, as MP3.</p>"""
 
 
 class Shown(NamedTuple):
     title: str
     file: Path  # where the audio is now
     link: Path | None  # where it will be
+    turns: list[Turn] | None = None  # of this track, in seconds from its start
 
 
-def _data(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{b64encode(content).decode()}"
-
-
-def _excerpt(blocks: Iterable[Floats], start: int, stop: int) -> Floats:
-    """Of the first two channels, as (sample, channel)."""
-    parts, position = [], 0
-    for block in blocks:
-        parts.append(block[:2, max(start - position, 0) : stop - position].T.copy())
-        if (position := position + block.shape[1]) >= stop:
-            break
-    return np.concatenate(parts)
-
-
-def _mp3(clip: Floats, rate: int) -> bytes:
-    file = io.BytesIO()
-    soundfile.write(file, soxr.resample(clip, rate, CLIP_RATE), CLIP_RATE, format="MP3")
-    return file.getvalue()
-
-
-def _busiest(decibels: Floats, length: int, size: int) -> int:
-    """The start of the stretch of `size` samples with the most going on."""
-    columns = decibels.shape[1]
-    levels = np.maximum(decibels, decibels.max() - figures.RANGE_DB).mean(axis=0)
-    sums = np.convolve(levels, np.ones(max(columns * size // length, 1)), "valid")
-    return min(int(sums.argmax()) * length // columns, length - size)
-
-
-def _heading(shown: Shown, page: Path) -> str:
+def _link(shown: Shown, page: Path) -> str:
     if shown.link is None:
-        return escape(shown.title)
+        return ""
     link = relative(shown.link, page.parent)
     address = (
         "./" + quote(os.fsencode(link)) if not Path(link).is_absolute() else Path(link).as_uri()
     )
-    return f'<a href="{address}">{escape(shown.title)}</a>'
+    return f'<a href="{address}" aria-label="File of {escape(shown.title)}">file</a>'
 
 
-def _players(recording: Recording, length: int, outputs: list[Shown], page: Path) -> list[str]:
+def _choice(track: int, title: str, link: str, mp3: bytes) -> str:
+    state = f'data-mp3="{b64encode(mp3).decode()}"{" checked" * (track == 0)}'
+    key = f"<kbd>{track}</kbd> " * (track < 10)
+    return (
+        f'<label><input type="radio" name="track" autocomplete="off" {state}> {escape(title)}'
+        f"</label><p>{key}{link}</p>"
+    )
+
+
+def _tracks(
+    recording: Recording, length: int, outputs: list[Shown], page: Path, heard: list[int] | None
+) -> list[str]:
     rate, offset = recording.rate, recording.start
-    readers: list[Callable[[], Iterable[Floats]]] = [recording.blocks]
-    readers += [partial(read_back, shown.file) for shown in outputs]
-    pictures = [figures.overview(read(), length, rate) for read in readers]
-    loudest = max(float(decibels.max()) for decibels, _ in pictures)
-    size = min(round(min(CLIP_SECONDS, ALL_CLIPS_SECONDS / len(readers)) * rate), length)
-    start = _busiest(pictures[0][0], length, size)
-    clips = [_excerpt(read(), start, start + size) for read in readers]
-    gain = np.float32(0.9 / (max(float(abs(clip).max()) for clip in clips) or 1))
-    span = f"{offset + start / rate:.1f} to {offset + (start + size) / rate:.1f} s"
-    parts = [f'<p class="note">The players hold {span} as MP3, all at one gain.</p>']
-    for heading, picture, clip in zip(
-        ["Input", *(_heading(shown, page) for shown in outputs)], pictures, clips, strict=True
-    ):
-        image = figures.spectrogram_jpeg(*picture, offset, offset + length / rate, loudest)
-        parts.append(
-            f"<h2>{heading}</h2>"
-            f'<audio controls src="{_data("audio/mpeg", _mp3(clip * gain, rate))}"></audio>'
-            f'<img alt="spectrogram" src="{_data("image/jpeg", image)}">'
+    readers: list[Callable[[], Iterable[Floats]]] = [
+        lambda: (block[heard or slice(None)] for block in recording.blocks()),
+        *(partial(read_back, shown.file) for shown in outputs),
+    ]
+    overviews = [figures.overview(read(), length, rate) for read in readers]
+    channels = len(heard or recording.numbers)
+    passage = audition.liveliest([decibels for decibels, _ in overviews], length, rate, channels)
+    clips = [passage.cut(read()) for read in readers]
+    whole = Interval(offset, offset + length / rate)
+    played = Interval(offset + passage.start / rate, offset + sum(passage) / rate)
+
+    titles = ["Input", *(shown.title for shown in outputs)]
+    links = ["", *(_link(shown, page) for shown in outputs)]
+    choices = list(map(_choice, range(len(titles)), titles, links, audition.as_mp3(clips, rate)))
+    lanes = [
+        strips.Lane(
+            track, shown.title, [Interval(offset + a, offset + b) for _, a, b in shown.turns]
         )
+        for track, shown in enumerate(outputs, 1)
+        if shown.turns is not None
+    ]
+    parts = [TRANSPORT.format(rate=audition.playing_rate(rate), span=played.attributes)]
+    if passage.size == length:
+        return [
+            *parts,
+            strips.timeline(lanes, whole),
+            strips.spectrograms(overviews, choices, whole),
+        ]
+    close_ups = [figures.overview([clip], passage.size, rate) for clip in clips]
+    return [
+        *parts,
+        f"<h2>A passage to hear: {clock_time(played.start)} to {clock_time(played.stop)}</h2>",
+        strips.timeline(lanes, played),
+        strips.spectrograms(close_ups, choices, played),
+        "<h2>The whole recording</h2>",
+        note("Only the underlined passage is in this page. The files hold all of it."),
+        strips.timeline(lanes, whole),
+        strips.spectrograms(overviews, [*map(escape, titles)], whole),
+    ]
+
+
+def _convergence(costs: dict[str, list[float]]) -> list[str]:
+    if not (stages := figures.runs_by_stage(costs)):
+        return []
+    curves = figures.convergence_png(stages)
+    parts = ["<h2>Convergence</h2>", strips.image("png", curves, "cost by iteration of each stage")]
+    if any(runs[1:] for runs in stages.values()):
+        legend = "the line is the median run, and the bands hold the middle half and all of them"
+        parts.append(note(f"Where a stage ran many times, as on each segment, {legend}."))
+    if len(stages) > figures.MOST_STAGES:
+        parts.append(note(f"These are the first {figures.MOST_STAGES} of {len(stages)} stages."))
     return parts
+
+
+def _table(about: Values) -> list[str]:
+    parts = ["<h2>Result and settings</h2><table>"]
+    for name, value in about.items():
+        if value is not None:
+            text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            parts.append(f"<tr><th>{escape(name)}</th><td>{escape(text)}</td></tr>")
+    return [*parts, "</table>"]
+
+
+def _packaged(name: str) -> str:
+    return files("bsscli.outputs").joinpath(name).read_text("utf-8")
 
 
 def report_html(
@@ -108,24 +139,20 @@ def report_html(
     page: Path,
     about: Values,
     journal: Journal,
+    heard: list[int] | None = None,
 ) -> bytes:
+    """`heard` are the recording's channels, from 0, that the outputs stand for. Default: all."""
     title = escape(Path(recording.name).name)
     parts = [
         REPORT_START,
-        '<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
+        f"{HEAD}<title>{title} - bss</title><style>{_packaged('report.css')}</style>",
+        f"<h1>{title}</h1><ul>",
+        *(f"<li>{escape(notice[:1].upper() + notice[1:])}</li>" for notice in journal.notices),
+        "</ul>",
+        *_tracks(recording, length, outputs, page, heard),
+        *_convergence(journal.costs),
+        *_table(about),
+        note(f"bss {__version__}"),
+        f'<script type="module">{_packaged("report.js")}</script></html>\n',
     ]
-    parts += [f"<title>{title} - bss</title><style>{STYLE}</style><h1>{title}</h1><ul>"]
-    parts += [f"<li>{escape(notice[:1].upper() + notice[1:])}</li>" for notice in journal.notices]
-    parts += ["</ul>", *_players(recording, length, outputs, page)]
-    if journal.costs:
-        curves = _data("image/png", figures.convergence_png(journal.costs))
-        parts.append(
-            f'<h2>Convergence</h2><img alt="cost at each iteration of each stage" src="{curves}">'
-        )
-    parts.append("<h2>Result and settings</h2><table>")
-    for name, value in about.items():
-        if value is not None:
-            text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-            parts.append(f"<tr><th>{escape(name)}</th><td>{escape(text)}</td></tr>")
-    parts.append(f'</table><p class="note">bss {__version__}</p></html>\n')
     return "\n".join(parts).encode(errors="replace")

@@ -26,8 +26,13 @@ def _report(stream: StemStream, stems: list[Path], page: Path, delivery: Deliver
     from bsscli.outputs.report import Shown, report_html
 
     shown = [Shown(path.name, delivery.written(path), path) for path in stems]
+    if stream.turns is not None:
+        for source in range(stream.sources):
+            own = [turn for turn in stream.turns if turn.source == source]
+            shown[source] = shown[source]._replace(turns=own)
+    heard = sorted({channel for output in stream.outputs for channel in output.channels})
     about = stream.summary() | stream.preset()
-    return report_html(stream.recording, stream.length, shown, page, about, stream.journal)
+    return report_html(stream.recording, stream.length, shown, page, about, stream.journal, heard)
 
 
 def _encoding(stream: StemStream, files: StemFiles) -> Encoding:
@@ -41,7 +46,8 @@ def write_stems(
 ) -> Values:
     """Returns what --json says of them. `model` is asked once the stems are made."""
     placed = placed_whole(cast("FileRecording | SyncedFiles", stream.recording))
-    targets = layout.targets(stream.sources, stream.residual, stream.turns is not None)
+    turn_files = stream.turn_files and stream.turns is not None
+    targets = layout.targets(stream.sources, stream.residual, turn_files)
     delivery.settle(targets, stream.preset)
     stems = [target.path for target in targets if target.sort is Sort.STEM]
     encoding = _encoding(stream, layout.files)
@@ -51,7 +57,7 @@ def write_stems(
     ]
     gain = delivery.audio(sounds, stream.blocks(), fit=True, order=stream.order)
     delivery.write(layout.log, log.convergence_csv(stream.journal.costs))
-    if stream.turns is not None:
+    if turn_files and stream.turns is not None:
         contents = rttm(stream.turns, layout.track), audacity_labels(stream.turns)
         for path, content in zip(layout.turns, contents, strict=True):
             delivery.write(path, content)

@@ -55,14 +55,11 @@ class Separation(StemStream):
         self.outputs = outputs_at(
             self.heard, settings.sources, self.plan.residual or settings.dereverb
         )
-        self.keeps_order, self.turns = (
-            bool(settings.example or saved),
-            [] if settings.turns else None,
-        )
+        self.keeps_order, timed = bool(settings.example or saved), settings.turns or settings.report
+        self.turns, self.turn_files = [] if timed else None, settings.turns
         self.tracker = Tracker(self._separator(), len(self.channels.kept), saved)
         self._spatial = METHODS[settings.method].needs is not Needs.ONE
-        wanted = self._spatial, settings.turns or settings.report, self.plan.denoise
-        self.appraisal = Appraisal(self.rate, self.sources, *wanted)
+        self.appraisal = Appraisal(self.rate, self.sources, self._spatial, timed, self.plan.denoise)
 
     def _separator(self) -> Separator:
         settings, stft = self.settings, Stft(self.plan.window, self.plan.hop)

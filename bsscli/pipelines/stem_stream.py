@@ -38,6 +38,7 @@ class StemStream(ABC):
     outputs: list[Output]  # the sources come first
     keeps_order: bool = True
     turns: list[Turn] | None = None  # if they are wanted; complete after the last block
+    turn_files: bool = True  # or else only a report shows the turns
 
     @property
     def sources(self) -> int:
