@@ -41,6 +41,15 @@ class HighResolution:
         """(source, frame, bin): the posterior means of the last iteration."""
         return np.ascontiguousarray(self._sources.transpose(1, 2, 0))
 
+    def _keep_stable(self) -> None:
+        """Sources that grow can cancel in the mixture, where nothing would check them."""
+        order = self.taps.shape[2]
+        suspects = abs(self.taps).sum(axis=2) > 1
+        companions = np.tile(np.eye(order, k=-1, dtype=np.complex128), (suspects.sum(), 1, 1))
+        companions[:, 0] = self.taps[suspects]
+        radii = abs(np.linalg.eigvals(np.nan_to_num(companions))).max(axis=1, initial=1)
+        self.taps[suspects] /= radii[:, None] ** np.arange(1, order + 1)
+
     def iterate(self) -> Iterator[float]:
         bins = len(self.bands)
         while True:
@@ -51,6 +60,8 @@ class HighResolution:
             sums = np.empty((bins, 2))
             arguments = self.bands, self.seen, self.noise, *self._entries, self.taps, powers
             in_parallel(smooth_bands, bins, 100 * powers.size, *arguments, self._sources, sums)
+            if len(self.variances) > 1:
+                self._keep_stable()
             self.noise = max(
                 float(sums[:, 1].sum() / (bins * self.seen.sum())), LEAST_NOISE * self.level
             )
