@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 import pytest
 from scipy.special import ive
-from signals import RATE, assert_falls, two_notes
+from signals import RATE, assert_falls, two_notes, voices
 
 from bsscli.dsp.stft import Stft
 from bsscli.kernels.complex_factors import Terms
@@ -13,7 +13,7 @@ from bsscli.spectral import laws, robust_pca
 from bsscli.spectral.complex_isnmf import ComplexIsNmf
 from bsscli.spectral.complex_nmf import ComplexNmf
 from bsscli.spectral.high_resolution import HighResolution
-from bsscli.spectral.nmf import Factors, descend, factorise, random_factors, run
+from bsscli.spectral.nmf import Factors, descend, factorise, hasten, random_factors, run
 from bsscli.spectral.parts import Parts
 
 
@@ -84,6 +84,16 @@ def test_the_naive_rule_is_quickest_on_levy_data_once_the_scale_is_right():
         costs[name] = list(islice(descend(law, data, factors), 15))
         assert_falls(costs[name])
     assert costs["naive"][-1] < costs["me"][-1] < costs["mm"][-1]
+
+
+@pytest.mark.parametrize("law", [laws.KL, laws.IS], ids=["kl", "is"])
+def test_hastening_saves_iterations(law):
+    data = law.data(abs(Stft(512, 128).by_frame(voices()[0, 0])))
+    plain, hasty = (
+        random_factors(data.shape, 8, data.mean(), np.random.default_rng(0)) for _ in "ab"
+    )
+    slow = list(islice(descend(law, data, plain), 20))
+    assert list(islice(hasten(descend(law, data, hasty), hasty), 15))[-1] < slow[-1]
 
 
 def test_ignored_values_have_no_influence():
@@ -273,3 +283,13 @@ def test_complex_isnmf_is_the_plain_one(kappa):
                 u[k, frames] = unit(pull + neighbours(u[k], model.turns[k], tau))[frames]
     assert_close(model.sources(), posterior()[0])
     assert_close(model.sources().sum(axis=0), x)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_sources_that_share_a_band_never_grow_unchecked(order):
+    random = np.random.default_rng(0)
+    swell = np.exp((0.2 + 0.5j) * np.arange(-30, 0)[:, None]).astype(np.complex64)
+    variances = [random_factors(swell.shape, 1, 0.01, random) for _ in range(2)]
+    model = HighResolution(swell, variances, order)
+    run(model.iterate(), 30)
+    assert max(abs(np.roots([1, *-taps])).max() for taps in model.taps[0]) == pytest.approx(1)

@@ -14,8 +14,9 @@ from bsscli.spectral.sketches.dictionaries import as_dictionary, single_frames
 from bsscli.spectral.sketches.melodies import FEATURES
 from bsscli.spectral.timbres import Knowledge, Timbres
 
-SKETCH_ITERATIONS, SETTLING_ITERATIONS = 20, 10
+SKETCH_ITERATIONS, SETTLING_ITERATIONS = 12, 10
 RANDOM_ITERATIONS = 100  # for a start that knows nothing
+LEAST_SHARE = 1e-4  # of a factor's peak. A model of variances cannot recover from much less.
 
 
 def _in_units_of(law: Law, factors: Factors) -> Factors:
@@ -28,7 +29,7 @@ def from_sketch(task: Task, law: Law, mixture: Floats, sketch: Floats, rank: int
     fitted = []
     for share in shares(sketch):
         own = share * mixture
-        factors = factorise(own, rank, SKETCH_ITERATIONS, task.random, task.weights)
+        factors = factorise(own, rank, SKETCH_ITERATIONS, task.random, task.weights, hastily=True)
         if law != KL:
             factors = _in_units_of(law, factors)
             run(descend(law.safe(), law.data(own), factors, task.weights), SETTLING_ITERATIONS)
@@ -66,6 +67,9 @@ def at_random(task: Task, law: Law, mixture: Floats, held: list[Floats], rank: i
 def settled(task: Task, law: Law, mixture: Floats, start: Parts) -> Parts:
     """A complex model starts from KL-NMF, in the units of its own `law`."""
     run(descend(KL, KL.data(mixture), start.whole, fixed=start.held), RANDOM_ITERATIONS)
+    activations, spectra = start.whole
+    np.maximum(activations, LEAST_SHARE * activations.max(axis=0), out=activations)
+    np.maximum(spectra, LEAST_SHARE * spectra.max(axis=1, keepdims=True), out=spectra)
     return start._replace(whole=_in_units_of(law, start.whole))
 
 

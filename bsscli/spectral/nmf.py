@@ -8,10 +8,11 @@ import numpy as np
 
 from bsscli.base.arrays import Floats
 from bsscli.base.threads import in_parallel
-from bsscli.kernels.factorisation import KULLBACK_LEIBLER, move_factors, update_frames
+from bsscli.kernels.factorisation import KULLBACK_LEIBLER, LEAST_FACTOR, move_factors, update_frames
 from bsscli.spectral.laws import KL, Law
 
 CHUNK_FRAMES, MOST_CHUNKS = 96, 16
+MOST_MOMENTUM, MOST_STEP = 0.85, 2
 
 
 class Factors(NamedTuple):
@@ -61,6 +62,22 @@ def descend(
         yield float(costs.sum())
 
 
+def hasten(costs: Iterator[float], factors: Factors) -> Iterator[float]:
+    """Carry each step of a descent further, as Nesterov does but by ratios.
+
+    That needs a half to a third of the iterations. A cost may rise, which resets the momentum.
+    """
+    before, last, streak = [part.copy() for part in factors], np.inf, 0
+    for cost in costs:
+        last, streak = cost, streak + 1 if cost <= last else 0
+        momentum = np.float32(min(streak / (streak + 3), MOST_MOMENTUM))
+        for part, earlier in zip(factors, before, strict=True):
+            step = np.clip(part / earlier, 1 / MOST_STEP, MOST_STEP)
+            earlier[:] = part
+            np.maximum(part * step**momentum, LEAST_FACTOR, out=part)
+        yield cost
+
+
 def run(costs: Iterator[float], iterations: int) -> None:
     """For fits that are only a means to another."""
     for _ in islice(costs, iterations):
@@ -73,11 +90,13 @@ def factorise(
     iterations: int,
     random: np.random.Generator,
     weights: Floats | None = None,
+    hastily: bool = False,
 ) -> Factors:
     """KL-NMF from a random start, with spectra of mean 1."""
     data = KL.data(magnitudes)
     level = float((data if weights is None else data * (weights > 0)).mean()) + 1e-20
     factors = random_factors(data.shape, rank, level, random)
-    run(descend(KL, data, factors, weights), iterations)
+    costs = descend(KL, data, factors, weights)
+    run(hasten(costs, factors) if hastily else costs, iterations)
     sizes = factors.spectra.mean(axis=1)
     return Factors(factors.activations * sizes, factors.spectra / sizes[:, None])

@@ -12,7 +12,7 @@ from bsscli.spectral.laws import KL
 from bsscli.spectral.nmf import Factors, descend, factorise, random_factors, run
 from bsscli.spectral.sketches.pooling import local_means
 
-ENTRIES, LEARNING_ITERATIONS, FITTING_ITERATIONS = 30, 15, 15
+ENTRIES, LEARNING_ITERATIONS, FITTING_ITERATIONS = 30, 9, 15
 CONTEXT, HIGHEST_HZ = 3, 9000
 TRANSPOSITIONS, TRANSPOSED_LEVEL = (-2, -1, 1, 2), np.float32(0.05)  # semitones
 FREE_ENTRIES, FREE_ITERATIONS = 20, 30
@@ -56,7 +56,7 @@ def learn_dictionary(magnitudes: Floats, bin_hz: float, random: np.random.Genera
     if _is_steady_noise(magnitudes):
         return as_dictionary(np.tile(magnitudes[:, :top].mean(axis=0) / ENTRIES, (ENTRIES, 1)))
     data = _stacked(magnitudes, top)
-    activations, spectra = factorise(data, ENTRIES, LEARNING_ITERATIONS, random)
+    activations, spectra = factorise(data, ENTRIES, LEARNING_ITERATIONS, random, hastily=True)
     entries: Floats = activations.mean(axis=0)[:, None] * spectra
     return entries.reshape(ENTRIES, CONTEXT, -1)
 

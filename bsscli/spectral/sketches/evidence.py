@@ -8,7 +8,7 @@ from bsscli.spectral.sketches.pitch_tracks import Tracks, spectral_peaks
 
 # Each lies in the gap between the recordings that it is meant for and others; see docs/music.md.
 NOTES, MELODIES, MUSIC = 0.84, 0.6, 0.36
-FRAMES, ITERATIONS = 300, 50
+FRAMES, ITERATIONS = 300, 25
 BROAD_HZ, BASS_HZ, HELD_SECONDS = 180, (30, 90), 0.16
 COARSEST_HZ = 25  # between bins; beyond it, any comb fits any spectrum
 
@@ -33,7 +33,7 @@ def _floor(magnitudes: Floats, bin_hz: float) -> Floats:
 def by_notes(magnitudes: Floats, bin_hz: float, sources: int, random: np.random.Generator) -> float:
     """The share of the spectral peaks that one fixed spectrum for each source explains."""
     heard = _sample(magnitudes)
-    model = factorise(heard, sources, ITERATIONS, random).model()
+    model = factorise(heard, sources, ITERATIONS, random, hastily=True).model()
     peaks, fitted = spectral_peaks(heard, bin_hz), spectral_peaks(model, bin_hz)
     explained = np.vecdot(peaks, fitted) ** 2 / (np.vecdot(fitted, fitted) + np.float32(1e-20))
     return _ratio(explained, peaks**2)

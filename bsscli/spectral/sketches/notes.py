@@ -15,7 +15,7 @@ from bsscli.phase.sinusoids import onsets
 from bsscli.spectral.laws import KL
 from bsscli.spectral.nmf import Factors, descend, factorise, run
 
-STARTS, ITERATIONS, REPLAY_ITERATIONS = 3, 50, 10
+STARTS, ITERATIONS, MIX_ITERATIONS, REPLAY_ITERATIONS = 3, 25, 50, 10
 SHORTEST_STROKE, LONGEST_TEMPLATE = 0.18, 1.5  # seconds
 EDGE_FRAMES = 2  # those that a stroke shares with its neighbours
 MIXED = 0.85  # a stroke that has less than this from any one sound mixes several
@@ -30,7 +30,7 @@ class Strokes(NamedTuple):
 
 
 def _best_factors(magnitudes: Floats, rank: int, random: np.random.Generator) -> Factors:
-    fits = (factorise(magnitudes, rank, ITERATIONS, random) for _ in range(STARTS))
+    fits = (factorise(magnitudes, rank, ITERATIONS, random, hastily=True) for _ in range(STARTS))
     return min(fits, key=lambda fit: float(np.square(fit.model() - magnitudes).sum()))
 
 
@@ -63,7 +63,7 @@ def find_strokes(
         axis=0
     )
     mixes = Factors(np.ones_like(levels), sums[purest] / sums[purest].mean(axis=1, keepdims=True))
-    run(descend(KL, sums, mixes, fixed=sources), ITERATIONS)
+    run(descend(KL, sums, mixes, fixed=sources), MIX_ITERATIONS)
     parts = shares(mixes.activations.T).T
     if len(set(purest)) < sources or parts.max(axis=1).min() > MIXED:
         return None
