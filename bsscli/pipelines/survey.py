@@ -16,8 +16,9 @@ from bsscli.dsp.smoothing import runs
 from bsscli.dsp.wideband import narrowed, speech_rate
 from bsscli.inputs.recording import Recording
 from bsscli.spatial.counting import count_at_once, recurrence
+from bsscli.spatial.kinship import merged, without_blends
 from bsscli.spatial.persons import Cast, cast_of
-from bsscli.spatial.places import Hearing, Place, heard_microphones, listen, merged
+from bsscli.spatial.places import Hearing, Place, heard_microphones, listen
 
 STRETCH_SECONDS, STRETCH_VALUES, EXCERPT_SECONDS = 120, 24_000_000, 20
 SHORTEST_SECONDS, LOWEST_RATE = 1.5, 4000  # of anything that can be counted
@@ -112,6 +113,8 @@ def survey(recording: Recording, channels: Channels, sources: int | None, most: 
     if mean.returning > (RETURNING_IN_TURNS if takes_turns else RETURNING):
         return Survey(music=True)
     noisy, crowded = bool(mean.noise_share > NOTABLE_NOISE), bool(mean.crowded > CROWDED_SHARE)
+    found, places = len(places), without_blends(places, spread)
+    crowded |= len(places) < found
     # Demixing takes time, so it is tried only where the solos may not tell the whole story.
     doubtful = (crowded or len(places) < 2) if takes_turns else not sources
     counts = sorted(count_at_once(excerpt, rate) for _, excerpt in excerpts if doubtful)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bsscli.base.arrays import Doubles, Matrices
-from bsscli.spatial.places import Place, likeness
+from bsscli.spatial.kinship import likeness
+from bsscli.spatial.places import Place
 from bsscli.spatial.voices import Voice, voice_distance
 
 # A logistic fit on simulated meetings gave likeness and voice equal weight, and this offset.

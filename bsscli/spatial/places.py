@@ -10,15 +10,12 @@ from bsscli.base.sizes import fast_size
 from bsscli.dsp.stft import Stft
 from bsscli.spatial.covariances import (
     adjoint,
-    inverse,
-    loaded,
     traces,
     transformed,
     weighted_covariances,
 )
 from bsscli.spatial.event_groups import (
     MOST_GROUPS,
-    SAME_PLACE,
     Solo,
     find_solos,
     group_events,
@@ -32,7 +29,7 @@ from bsscli.spatial.whitening import whiten_spectrogram
 WINDOW_SECONDS, LOWEST_HZ, HIGHEST_HZ = 0.064, 125, 5000
 LEAST_SOLO = 1.0  # seconds that it takes to found a place
 ABOVE_NOISE = 3
-MOST_PLACES, MOST_MICROPHONES = 48, 8
+MOST_MICROPHONES = 8
 
 
 def heard_microphones(channels: int) -> list[int]:
@@ -83,36 +80,6 @@ class Hearing(NamedTuple):
     in_turns: Flags  # which of the events lie within someone's turn
     noise_share: float  # of the power
     spread: Matrices  # the covariance of everything, in the telling bins
-
-
-def likeness(places: list[Place], spread: Matrices) -> Doubles:
-    """Of each two places' onsets: 1 if they are the same, and about 0 or less if unrelated."""
-    size = spread.shape[1]
-    whitening = inverse(np.asarray(np.linalg.cholesky(loaded(spread, 1e-9)), np.complex128))
-    shapes = transformed(np.stack([place.onsets for place in places], axis=1), whitening)
-    shapes = shapes / (traces(shapes) + 1e-30)[..., None, None] - np.eye(size) / size
-    flat = (shapes.real + shapes.imag).reshape(*shapes.shape[:2], -1)
-    products, amounts = flat @ flat.swapaxes(1, 2), np.array([place.amounts for place in places]).T
-    # A mean of few directions is longer than that of many, by chance alone.
-    chance = 1 / np.maximum(amounts, 2)
-    own = (np.einsum("fnn->fn", products) - chance * (1 - 1 / size)) / (1 - chance)
-    trust = np.maximum(1 / (chance[:, :, None] + chance[:, None]) - 1, 0)
-    sizes = np.maximum((trust * own[:, :, None]).sum(axis=0), 1e-9)
-    alike: Doubles = (trust * products).sum(axis=0) / np.sqrt(sizes * sizes.T)
-    np.fill_diagonal(alike, -1)
-    return alike
-
-
-def merged(places: list[Place], spread: Matrices) -> list[Place]:
-    """Those that are the same become one."""
-    places = list(places)
-    while places[1:]:
-        alike = likeness(places, spread)
-        if alike.max() < SAME_PLACE and len(places) <= MOST_PLACES:
-            break
-        first, second = sorted(np.unravel_index(alike.argmax(), alike.shape))
-        places[first] = places[first].joined(places.pop(second))
-    return places
 
 
 def _directions(rows: Floats, colouring: Matrices, weights: Floats) -> Matrices:
