@@ -20,11 +20,11 @@ SPOILT = {
     ),
     "copy": (lambda x: x[:, [0, 0, 1]], "channel 2 is a copy"),
     "inverted copy": (lambda x: x[:, [0, 1, 0]] * np.float32([[1], [1], [-0.3]]), "inverted copy"),
-    "silent start": (lambda x: silence(x, 0), ""),
-    "silent middle": (lambda x: silence(x, 20000), ""),
-    "silent end": (lambda x: silence(x, x.shape[2]), ""),
-    "faint": (lambda x: x * np.float32(1e-9), ""),
-    "huge": (lambda x: x * np.float32(32768), ""),
+    "silent start": (lambda x: silence(x, 0), "counted 2 sources"),
+    "silent middle": (lambda x: silence(x, 20000), "counted 2 sources"),
+    "silent end": (lambda x: silence(x, x.shape[2]), "counted 2 sources"),
+    "faint": (lambda x: x * np.float32(1e-9), "counted 2 sources"),
+    "huge": (lambda x: x * np.float32(32768), "counted 2 sources"),
 }
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from signals import RATE, assert_falls, assert_sums, gain, room, save, shared, stems_in, voices
+from signals import RATE, assert_falls, assert_sums, gain, room, save, shared, snr, stems_in, voices
 
 import bsscli
 
@@ -33,19 +33,42 @@ def test_auto_suits_the_microphones(sources, channels, method, least):
     assert (result.residual is not None) == (channels > sources)
 
 
+@pytest.mark.parametrize("method", ["ilrma", "t-ilrma", "auxiva", "fdica", "cacgmm", "fastmnmf"])
+def test_plain_runs_the_method_alone(method):
+    bands = {"bands": 4} if method == "t-ilrma" else {}  # a band per bin leaves many swapped
+    options = {"method": method, "plain": True, "window": 512, "iterations": 40} | bands
+    result, improvement = separated(room(2, 2, 4), **options)
+    assert list(result.costs) == [method]
+    assert not [notice for notice in result.notices if notice.startswith("ran ")]
+    assert improvement > 6
+
+
+def test_the_summary_names_the_stages():
+    notices = separated(room(2, 2, 2), method="fastmnmf")[0].notices
+    assert "fastmnmf and clustering through longer windows" in notices[0]
+
+
 @pytest.mark.parametrize(
     "change",
-    [
-        *({name: False} for name in ("robust_start", "align", "refine", "post_filter")),
-        *({"beta": 0.5}, {"domain": 2}, {"bands": "all"}, {"components": 6}, {"starts": 2}),
-    ],
+    [{"beta": 0.3}, {"domain": 3}, {"bands": "all"}, {"components": 6}, {"iterations": 2}],
     ids=str,
 )
-def test_each_setting_shapes_the_stems(change):
-    usual, changed = (
-        separated(voices()[..., :48000], **options)[0].stems for options in ({}, change)
-    )
-    assert np.linalg.norm(usual - changed) > 3e-3 * np.linalg.norm(usual)
+def test_each_setting_governs_a_plain_result(change):
+    plain = {"method": "ilrma", "plain": True, "bands": 32}
+    usual, changed = (separated(voices(), **plain | options)[0].stems for options in ({}, change))
+    assert max(snr(usual, changed), snr(usual, changed[::-1])) < 20
+
+
+@pytest.mark.parametrize("stage", ["align", "refine", "post_filter"])
+def test_each_stage_improves_the_stems(stage):
+    usual, without = (separated(voices(), **options)[1] for options in ({}, {stage: False}))
+    assert usual > without + 0.3
+
+
+def test_more_starts_and_the_robust_start_run():
+    stages = separated(room(2, 2, 2), starts=2)[0].costs
+    assert {"start-4000Hz", "start-4000Hz-2", "ilrma-2"} <= stages.keys()
+    assert "start-4000Hz" not in separated(room(2, 2, 2), robust_start=False)[0].costs
 
 
 def test_paper_preset_is_one_stage():
@@ -71,13 +94,12 @@ def test_saved_filters_are_linear_and_keep_their_order(bss, mix):
 
 
 def test_blind_estimate_tells_success_from_failure():
-    good = separated(voices())[0]
-    first = voices()[0]
-    coincident = bsscli.separate(first + np.roll(first, 50000, axis=1), RATE)
+    good, first = separated(voices())[0], voices()[0]
     assert good.quality > 10
-    assert "Try" not in good.notices[-1]
-    assert "Try" in coincident.notices[-1]
-    assert "Try" in bsscli.separate(first, RATE).notices[-1]
+    assert good.notices[-1].startswith("estimated SDR")
+    for hopeless in first, first + np.roll(first, 50000, axis=1):
+        assert "poorly separated" in bsscli.separate(hopeless, RATE, sources=2).notices[-1]
+        assert bsscli.separate(hopeless, RATE).notices[0] == "counted 1 source."
 
 
 def test_recorded_talkers():

@@ -28,7 +28,7 @@ IN_TURNS = 0.35
 LASTING, RETURNING, RETURNING_IN_TURNS = 0.075, 0.1, 0.2
 CROWDED_SHARE = 0.2
 MOST_EXCERPTS = 3
-NOTABLE_NOISE, MOSTLY_NOISE = 10 ** (-28 / 10), 0.25  # of the power
+NOTABLE_NOISE, MOSTLY_NOISE = 10 ** (-25 / 10), 0.25  # of the power
 CROWDED_SECONDS, CROWDED_EVENTS = 7, 2  # so long without a turn, at so many events a second
 
 

@@ -78,7 +78,7 @@ def wiener(task: Task, draft: Clusters) -> None:
 
 STAGES: list[Stage[Clusters]] = [
     Stage(
-        "start",
+        "a start by cacgmm",
         start,
         lambda task: task.uses("robust_start") and (task.settings.robust_start or task.guide),
     ),
