@@ -1,10 +1,13 @@
 """Mean improvement over microphone 1 on the spatial sets, with only the number of sources given."""
 
+from functools import partial
+
 import numpy as np
-import pyroomacoustics as pra
 from common import cases, heading, parser, row, scores
 from scipy.signal import resample_poly
 from ssspy.bss.fdica import AuxLaplaceFDICA
+from ssspy.bss.ilrma import GaussILRMA
+from ssspy.transform import pca
 
 import bsscli
 from bsscli.dsp.stft import stft_near
@@ -14,12 +17,14 @@ SETS = "talk2", "talk3", "talk4", "music2", "over", "under", "panned"
 VARIANTS = [
     *({"preset": name} for name in ("fast", "speech", "music", "best")),
     {"method": "ilrma", "beta": 0.5},
-    {"post_filter": False},
-    {"refine": False},
-    {"align": False},
-    {"robust_start": False},
+    *({stage: False} for stage in ("post_filter", "refine", "align", "robust_start")),
+]
+ALONE = [
+    *({"method": "ilrma", "bands": bands} for bands in (8, "all")),
+    *({"method": "ilrma", "bands": bands, "beta": 0.5} for bands in (8, "all")),
     *({"method": name} for name in ("t-ilrma", "auxiva", "fdica", "cacgmm", "fastmnmf")),
 ]
+PLAIN = {"plain": True, "iterations": 100}
 
 
 def ours(case, **options):
@@ -36,19 +41,22 @@ def at_48k(case):
 
 
 def peer(name, case):
-    """With our window, and the outer microphones if there are spare ones."""
+    """With our window. Spare microphones become principal components, as they do for us."""
     count, stft = len(case.sources), stft_near(0.256 * case.rate)
     values = stft.forward(case.mix).astype(np.complex128)
-    square = values[np.linspace(0, len(values) - 1, count).astype(int)]
-    pra.random.seed(0)
-    np.random.seed(0)
     if count > len(values):
         return None
+    square = pca(values, ascend=False)[:count] if count < len(values) else values
     if name == "ILRMA":
-        stems = pra.bss.ilrma(square.T, n_iter=100).T
+        method, iterations = GaussILRMA(2, record_loss=False, rng=np.random.default_rng(0)), 100
     else:
-        stems = AuxLaplaceFDICA(record_loss=False)(square, n_iter=50)
-    return stft.inverse(np.nan_to_num(stems).astype(np.complex64), case.mix.shape[1])
+        method, iterations = AuxLaplaceFDICA(record_loss=False), 50
+    stems = np.nan_to_num(method(square, n_iter=iterations))
+    if count < len(values):  # back to microphone 1, by least squares
+        rows = stems.swapaxes(0, 1)
+        gains = np.linalg.pinv(rows.swapaxes(1, 2)) @ values[0, :, :, None]
+        stems = (gains * rows).swapaxes(0, 1)
+    return stft.inverse(stems.astype(np.complex64), case.mix.shape[1])
 
 
 def report(label, sets, separate, measures=("sdr",)):
@@ -67,12 +75,15 @@ def report(label, sets, separate, measures=("sdr",)):
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("parts", nargs="*", help="any of: variants, seeds, peers")
+    arguments.add_argument(
+        "parts", nargs="+", help="any of: default, seeds, variants, plain, peers"
+    )
     arguments = arguments.parse_args()
     folders = [folder for name in SETS for folder in arguments.corpus.glob(f"*{name}")]
     sets = {folder.name: list(cases(folder)) for folder in folders}
     heading("SDR improvement, dB", *sets)
-    report("default", sets, ours, ("sdr", "si_sdr", "sir"))
+    if "default" in arguments.parts:
+        report("default", sets, ours, ("sdr", "si_sdr", "sir"))
     if "seeds" in arguments.parts:
         report("resampled to 48 kHz", sets, at_48k)
         runs = [
@@ -84,17 +95,14 @@ def main():
             for tables in zip(*runs, strict=True)
         )
         row("worst case at those seeds", *worst)
-    for options in VARIANTS if "variants" in arguments.parts else ():
-        label = ", ".join(
-            f"{name.replace('_', '-')}: {value}".lower() for name, value in options.items()
-        )
-        report(label, sets, lambda case, options=options: ours(case, **options))
+    for part, rows, shared in ("variants", VARIANTS, {}), ("plain", ALONE, PLAIN):
+        for options in rows if part in arguments.parts else ():
+            label = ", ".join(
+                f"{name.replace('_', '-')}: {value}" for name, value in options.items()
+            )
+            report(label.lower(), sets, partial(ours, **options, **shared))
     for name in ("ILRMA", "FDICA") if "peers" in arguments.parts else ():
-        report(
-            ("ssspy " if name == "FDICA" else "pyroomacoustics ") + name,
-            sets,
-            lambda case, n=name: peer(n, case),
-        )
+        report(f"ssspy {name}", sets, partial(peer, name))
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def per_iteration():
     own = ours(iterate(data, identity_filters(data), JointDiagonal(data, 3, 8, RANDOM)))
     peer = theirs(lambda n: pra.bss.fastmnmf2(values.T, n_src=3, n_iter=n, n_components=8))
     row("FastMNMF, 3 sources, against its FastMNMF2", 2, 10, 1000 * own, peer / own)
-    own = ours(AngularMixture(data, np.full((3, data.bins, 1), 1 / 3, np.float32)).iterate())
+    own = ours(AngularMixture(data.rows, np.full((3, data.bins, 1), 1 / 3, np.float32)).iterate())
     peer = theirs(
         lambda n: CACGMM(3, permutation_alignment=False, record_loss=False)(values, n_iter=n)
     )
@@ -91,7 +91,7 @@ def whole_commands(corpus, folder):
         (6, (), 100),
     ):
         soundfile.write(path := folder / "mix.wav", np.tile(clip, repeats).T, RATE)
-        own = best(BSS, "separate", path, "-q", "-o", folder, *options)
+        own = best(BSS, "separate", path, "-q", "--force", "-o", folder, *options)
         other = min(run(sys.executable, peer, path, folder, str(iterations))[0] for _ in range(2))
         row(f"{10 * repeats} s stereo {' '.join(options)}", f"{own:.2f}", iterations, other / own)
     row("bss --help", f"{best(BSS, '--help'):.2f}", "", "")
@@ -99,11 +99,17 @@ def whole_commands(corpus, folder):
     for path in clips:
         soundfile.write(path, clip.T, RATE)
     alone, together = (
-        run(BSS, "separate", *paths, "-q", "-o", folder)[0] for paths in (clips[:1], clips)
+        run(BSS, "separate", *paths, "-q", "--force", "-o", folder)[0]
+        for paths in (clips[:1], clips)
     )
     row("100 clips of 10 s, against 100 times one call", together, "", 100 * alone / together)
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "empty cache")
-    row("First run, which compiles", run(BSS, "separate", clips[0], "-q", "-o", folder)[0], "", "")
+    row(
+        "First run, which compiles",
+        run(BSS, "separate", clips[0], "-q", "--force", "-o", folder)[0],
+        "",
+        "",
+    )
 
 
 def evaluation(corpus):

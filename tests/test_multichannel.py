@@ -35,7 +35,7 @@ def test_auto_suits_the_microphones(sources, channels, method, least):
 
 @pytest.mark.parametrize("method", ["ilrma", "t-ilrma", "auxiva", "fdica", "cacgmm", "fastmnmf"])
 def test_plain_runs_the_method_alone(method):
-    bands = {"bands": 4} if method == "t-ilrma" else {}  # a band per bin leaves many swapped
+    bands = {"bands": 1} if method == "t-ilrma" else {}  # a band per bin leaves many swapped
     options = {"method": method, "plain": True, "window": 512, "iterations": 40} | bands
     result, improvement = separated(room(2, 2, 4), **options)
     assert list(result.costs) == [method]

@@ -10,8 +10,8 @@ from bsscli.api.calling import array_recording, array_request, running
 from bsscli.base.arrays import Floats
 from bsscli.base.journal import Journal
 from bsscli.dsp.turns import Turn
-from bsscli.pipelines import planning
 from bsscli.pipelines.separation import Separation
+from bsscli.settings.method_options import check_request
 from bsscli.settings.separate_settings import SeparateSettings
 
 
@@ -29,7 +29,7 @@ class Result:
 def separate(audio: ArrayLike, rate: int, *, preset: str | None = None, **options: Any) -> Result:
     """Split (channel, sample) or (sample,) audio. Options are the long flags, with underscores."""
     request = array_request(SeparateSettings, options, preset, "join", "save_model")
-    planning.check(request)
+    check_request(request)
     settings, journal = SeparateSettings(**request.given), Journal()
     with running(settings.jobs):
         separation = Separation(array_recording(audio, rate, excerpt=settings), request, journal)

@@ -1,34 +1,30 @@
 """Settle every setting of a separation, from the request and from what the recording holds."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from bsscli.base.errors import BssError, SettingsError
 from bsscli.base.journal import Journal
+from bsscli.dsp.channels import Channels
+from bsscli.inputs.recording import Recording
+from bsscli.inputs.saved_model import SavedModel
+from bsscli.pipelines.survey import Survey
 from bsscli.settings.common import MOST_CHANNELS, MOST_SOURCES
-from bsscli.settings.declaration import Values, flag, key
+from bsscli.settings.declaration import Values, flag
 from bsscli.settings.kinds import Span
-from bsscli.settings.methods import METHOD_OPTIONS, METHODS, STAGE_OPTIONS, Needs, choose
-from bsscli.settings.phase_settings import idle_phase_options
+from bsscli.settings.method_options import needs_of, unused_options, with_method
+from bsscli.settings.methods import METHODS, Needs, choose
 from bsscli.settings.preset_files import recorded
-from bsscli.settings.request import Request, check_frames, frame_sizes
-from bsscli.settings.separate_settings import MOST_VOICES, SeparateSettings
-
-if TYPE_CHECKING:  # `check` runs before anything heavy is imported
-    from bsscli.dsp.channels import Channels
-    from bsscli.inputs.recording import Recording
-    from bsscli.inputs.saved_model import SavedModel
-    from bsscli.pipelines.survey import Survey
-    from bsscli.spatial.persons import Cast
+from bsscli.settings.request import Request, frame_sizes
+from bsscli.settings.separate_settings import SeparateSettings
+from bsscli.spatial.persons import Cast
 
 SHORTEST_RECORDING = 1024
 RESTARTED_SOURCES = range(3, 7)  # two gain nothing from more starts, and many would take too long
-USUAL_SEGMENT, CROWDED_SEGMENT, SHORTEST_SEGMENT = 40, 7.5, 2  # seconds
+USUAL_SEGMENT, CROWDED_SEGMENT = 40, 7.5  # seconds
 USUAL_VALUES = 2_900_000  # samples of all channels in a segment, for under 1 GB of memory
 # A conversation's filters have windows of a second, which need many frames. They are found at
 # 16 kHz, so at high rates it is the stems that fill the memory.
 GUIDED_SEGMENT, GUIDED_CHANNEL_SECONDS, GUIDED_STEM_VALUES = 63, 520, 80_000_000
-GUIDED_CLUSTERING = {"window": Span(64, "ms"), "hop": Span(32, "ms"), "iterations": 1}
 MOST_UNCOUNTED = 8
 MOST_VALUES = 1 << 28  # of a segment's spectrogram
 
@@ -42,82 +38,14 @@ class Plan:
     residual: bool
     denoise: bool  # a Wiener filter sends the noise there
     follows: bool  # segments end where something moves
-    cast: "Cast | None"
+    cast: Cast | None
     at_once: int  # segments that memory allows, where they are independent
 
     def preset(self) -> Values:
         return recorded(self.settings, frozenset(unused_options(self.settings)))
 
 
-def unused_options(settings: SeparateSettings) -> dict[str, str]:
-    """The options that would have no effect, each with the reason."""
-    method, unused = METHODS[settings.method], dict[str, str]()
-    if not settings.refine:
-        unused |= dict.fromkeys(("rounds", "starts"), "has no effect with --no-refine")
-    if settings.example:
-        unused["grouping"] = "has no effect with --example"
-    if "phase" in method.options:
-        idle_in_chain = idle_phase_options(settings.phase).items()
-        unused |= {
-            name.replace("iterations", "phase_iterations"): why for name, why in idle_in_chain
-        }
-    if settings.plain:
-        unused |= dict.fromkeys(STAGE_OPTIONS, "has no effect with --plain")
-    if settings.model:
-        idle = METHOD_OPTIONS - method.options_with_model()
-        unused |= dict.fromkeys(idle, "has no effect with --model")
-    for name in METHOD_OPTIONS - set(method.options):
-        users = ", ".join(other for other, entry in METHODS.items() if name in entry.options)
-        unused[name] = f"is not used by {settings.method}; it is for {users}"
-    return unused
-
-
-def _with_method(
-    request: Request, method: str, journal: Journal, guided: bool = False
-) -> SeparateSettings:
-    """An option that would be ignored is an error, unless a preset meant it for another use."""
-    plain = METHODS[method].plain_defaults if request.given.get("plain") else {}
-    defaults = dict(METHODS[method].defaults)
-    if guided and method == "cacgmm" and not {"window", "hop"} & request.given.keys():
-        defaults |= GUIDED_CLUSTERING
-    values = {**defaults, **plain, **request.given, "method": method}
-    if "iterations" in request.given and "tolerance" not in request.given:
-        values["tolerance"] = 0.0
-    unused = unused_options(SeparateSettings(**values))
-    ignored = sorted(unused.keys() & request.given.keys())
-    for name in ignored:
-        foreign = request.preset.get("method") == method and name not in METHODS[method].options
-        if name in request.flags or foreign:
-            raise SettingsError(f"{flag(name)} {unused[name]}.")
-    if ignored:
-        journal.notice(f"the preset's {', '.join(map(key, ignored))} will not be used here.")
-    settings = SeparateSettings(**{name: values[name] for name in values if name not in ignored})
-    if settings.plain:
-        return replace(
-            settings, robust_start=False, align=False, refine=False, post_filter=False, follow=False
-        )
-    return settings
-
-
-def check(request: Request) -> None:
-    """Refuse what is wrong whatever the recording, before any is read."""
-    settings = SeparateSettings(**request.given)
-    if settings.method != "auto":
-        _with_method(request, settings.method, Journal())
-    elif settings.plain and not settings.model:
-        raise SettingsError("--plain runs a named method. Give --method.")
-    if 0 < settings.sources < len(settings.example):
-        raise SettingsError(
-            f"{len(settings.example)} examples are too many for -n {settings.sources}."
-        )
-    if settings.segment is not None and settings.segment < SHORTEST_SEGMENT:
-        raise SettingsError(f"--segment must be at least {SHORTEST_SEGMENT} s.")
-    if settings.grouping == "melodies" and settings.sources > MOST_VOICES:
-        raise SettingsError(f"--grouping melodies follows at most {MOST_VOICES} voices.")
-    check_frames(settings)
-
-
-def check_recording(recording: "Recording", saved: "SavedModel | None") -> None:
+def check_recording(recording: Recording, saved: SavedModel | None) -> None:
     """Refuse what the header shows to be unusable, before the audio is read."""
     count = len(recording.numbers)
     if count > MOST_CHANNELS:
@@ -132,7 +60,7 @@ def check_recording(recording: "Recording", saved: "SavedModel | None") -> None:
         )
 
 
-def _with_model(request: Request, saved: "SavedModel") -> Request:
+def _with_model(request: Request, saved: SavedModel) -> Request:
     fixed = {"method": saved.method, "sources": len(saved.order)}
     fixed |= {"window": Span(saved.window), "hop": Span(saved.hop)}
     for name in fixed.keys() & request.flags.keys():
@@ -147,31 +75,22 @@ def _with_model(request: Request, saved: "SavedModel") -> Request:
     return Request(request.flags | fixed, request.preset)
 
 
-def _needs(request: Request) -> Needs | None:
-    """Of the named method, or of any that `auto` could choose with these options."""
-    if (asked := request.given.get("method", "auto")) != "auto":
-        return METHODS[asked].needs
-    linear_only = set(METHODS["ilrma"].options) - set(METHODS["cacgmm"].options)
-    wanted = linear_only & request.flags.keys() or request.given.get("post_filter") is False
-    return Needs.ONE_PER_SOURCE if wanted else None
-
-
 def needs_survey(request: Request) -> bool:
     given = request.given
     if "model" in given or "example" in given:
         return False
-    return "sources" not in given or not (given.get("plain") or _needs(request) is Needs.ONE)
+    return "sources" not in given or not (given.get("plain") or needs_of(request) is Needs.ONE)
 
 
-def most_sources(request: Request, found: "Channels") -> int:
-    return len(found.kept) if _needs(request) is Needs.ONE_PER_SOURCE else MOST_SOURCES
+def most_sources(request: Request, found: Channels) -> int:
+    return len(found.kept) if needs_of(request) is Needs.ONE_PER_SOURCE else MOST_SOURCES
 
 
 def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def _count(request: Request, found: "Channels", survey: "Survey", journal: Journal) -> int:
+def _count(request: Request, found: Channels, survey: Survey, journal: Journal) -> int:
     if sources := request.given.get("sources"):
         if survey.cast and (heard := len(survey.cast.persons)) < sources:
             journal.notice(
@@ -185,7 +104,7 @@ def _count(request: Request, found: "Channels", survey: "Survey", journal: Journ
     if (examples := len(request.given.get("example", ()))) > 1:
         return examples
     channels = len(found.kept)
-    if not survey.count or (survey.count == 1 and _needs(request) is Needs.ONE):
+    if not survey.count or (survey.count == 1 and needs_of(request) is Needs.ONE):
         sources = min(max(channels, 2), MOST_UNCOUNTED)
         where = (
             "with an example"
@@ -212,7 +131,7 @@ def _method_for(
 ) -> str:
     asked = request.given.get("method", "auto")
     best = choose(channels, sources, informed="example" in request.given)
-    if turns and _needs(request) is None:
+    if turns and needs_of(request) is None:
         best = "cacgmm"  # the survey has done what a linear method would spend its time on
     found = _counted(channels, "independent channel")
     if asked == "auto":
@@ -262,9 +181,9 @@ def _check_memory(settings: SeparateSettings, channels: int, values: int) -> Non
 def plan(
     request: Request,
     rate: int,
-    found: "Channels",
-    survey: "Survey",
-    saved: "SavedModel | None",
+    found: Channels,
+    survey: Survey,
+    saved: SavedModel | None,
     journal: Journal,
 ) -> Plan:
     length, channels = found.length, len(found.kept)
@@ -283,7 +202,7 @@ def plan(
     needs = METHODS[method].needs
     staged = needs is not Needs.ONE and not (request.given.get("plain") or saved)
     cast = survey.cast if staged else None
-    settings = replace(_with_method(request, method, journal, bool(cast)), sources=sources)
+    settings = replace(with_method(request, method, journal, bool(cast)), sources=sources)
     if "starts" not in request.given and sources in RESTARTED_SOURCES:
         settings = replace(settings, starts=3)
     settings = _framed(settings, rate, length, usable)

@@ -8,8 +8,8 @@ from bsscli.cli.batch import Facts, Job, run_jobs
 from bsscli.cli.options import command, path_argument
 from bsscli.outputs.claims import Claim
 from bsscli.outputs.layout import Layout, check_format, track_name
-from bsscli.pipelines import planning
 from bsscli.settings.declaration import declared
+from bsscli.settings.method_options import check_request
 from bsscli.settings.methods import METHOD_OPTIONS, METHODS
 from bsscli.settings.request import Request
 from bsscli.settings.separate_settings import SeparateSettings
@@ -66,7 +66,7 @@ def separate(request: Request, mixes: tuple[str, ...]) -> int:
     convergence.csv logs the cost and preset.yaml repeats the run.
     """
     settings = SeparateSettings(**request.given)
-    planning.check(request)
+    check_request(request)
     check_format(settings)
     groups = [list(mixes)] if settings.join else [[mix] for mix in mixes]
     if settings.save_model and len(groups) > 1:
