@@ -17,7 +17,7 @@ rows = figure.subplots(len(signals), sharex=True)
 for axes, (title, audio) in zip(rows, signals.items(), strict=True):
     decibels, top = overview([audio], audio.shape[1], rate)
     extent = 0, audio.shape[1] / rate, 0, top / 1000
-    axes.imshow(decibels, "magma", origin="lower", aspect="auto", vmin=-85, vmax=-20, extent=extent)
+    axes.imshow(decibels, "magma", origin="lower", aspect="auto", vmin=-92, vmax=-30, extent=extent)
     axes.set(ylabel=title, yticks=[])
 for source, start, stop in result.turns:
     rows[source + 1].axvspan(start, stop, ymin=0.92, color="#6db3ff", linewidth=0)

@@ -1,4 +1,4 @@
-"""From a meeting to a transcript with speakers: python transcribe.py MEETING [WHISPER_MODEL]
+"""From a meeting to a transcript with speakers: python transcribe.py MEETING [BSS OPTIONS]
 
 Needs torch and transformers, which bss itself does not. Whisper is downloaded on first use.
 """
@@ -12,16 +12,16 @@ import soundfile
 import soxr
 from transformers import pipeline
 
-WHISPER_RATE = 16000
+WHISPER, WHISPER_RATE = "openai/whisper-base", 16000
 
 
-def main(meeting, model="openai/whisper-base"):
-    command = ["bss", "separate", "--preset", "transcribe", "--json", "--", meeting]
+def main(meeting, *options):
+    command = ["bss", "separate", "--preset", "transcribe", "--json", *options, "--", meeting]
     done = subprocess.run(command, stdout=subprocess.PIPE)
     if done.returncode:
         sys.exit(done.returncode)  # bss has said why
     stems = {Path(stem).stem: Path(stem) for stem in json.loads(done.stdout)["results"][0]["stems"]}
-    whisper = pipeline("automatic-speech-recognition", model)
+    whisper = pipeline("automatic-speech-recognition", WHISPER)
     # Whisper invents words in silence, so it hears only the turns.
     for line in stems["source1"].with_name("turns.txt").read_text().splitlines():
         start, stop, speaker = line.split("\t")
@@ -37,4 +37,4 @@ def main(meeting, model="openai/whisper-base"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if 1 < len(sys.argv) < 4 else sys.exit(__doc__)
+    main(*sys.argv[1:]) if sys.argv[1:] else sys.exit(__doc__)
