@@ -93,6 +93,16 @@ def test_a_long_recording_plays_where_most_sources_sound_and_is_no_larger(monkey
     assert np.allclose(bars(long)[-1] * 160, [[13, 15]], atol=0.1)
 
 
+def test_each_input_can_be_a_track_of_its_own():
+    audio = np.sin(np.arange(RATE) * 0.2) * np.array([[0.1], [0.2], [0.4]])
+    recording = ArrayRecording(audio.astype(np.float32), RATE, Excerpt())
+    shown = [Shown("out", Path(save("out.wav", audio[:1])), None, [Turn(0, 0, 1)])]
+    inputs = {"third": [2], "second": [1]}
+    page = report_html(recording, RATE, shown, Path("page"), {}, Journal(), inputs).decode()
+    assert np.allclose([clip.std() * 2**0.5 for clip in clips(page)], [0.9, 0.45, 0.225], rtol=0.1)
+    assert re.findall(r'data-track="(\d)".*<svg', page) == ["2"]
+
+
 def test_silence_is_black(bss):
     bss("declick", save("silence.wav", np.zeros((1, RATE))), "-o", "out.wav", "--report")
     assert "Black is -400 dBFS" in Path("report.html").read_text("utf-8")

@@ -34,6 +34,8 @@ TRANSPORT = """<div class="row" id="transport" data-rate="{rate}" {span}>
 <kbd>0</kbd> to <kbd>9</kbd> switch tracks, <kbd>←</kbd> and <kbd>→</kbd> move.
 All tracks play at one gain, as MP3.</p>"""
 
+Inputs = dict[str, list[int]]  # tracks by title, each with its channels of the recording, from 0
+
 
 class Shown(NamedTuple):
     title: str
@@ -61,29 +63,33 @@ def _choice(track: int, title: str, link: str, mp3: bytes) -> str:
     )
 
 
+def _channels(recording: Recording, channels: list[int]) -> Iterable[Floats]:
+    return (block[channels] for block in recording.blocks())
+
+
 def _tracks(
-    recording: Recording, length: int, outputs: list[Shown], page: Path, heard: list[int] | None
+    recording: Recording, length: int, inputs: Inputs, outputs: list[Shown], page: Path
 ) -> list[str]:
     rate, offset = recording.rate, recording.start
     readers: list[Callable[[], Iterable[Floats]]] = [
-        lambda: (block[heard or slice(None)] for block in recording.blocks()),
+        *(partial(_channels, recording, channels) for channels in inputs.values()),
         *(partial(read_back, shown.file) for shown in outputs),
     ]
     overviews = [figures.overview(read(), length, rate) for read in readers]
-    channels = len(heard or recording.numbers)
+    channels = max(map(len, inputs.values()))
     passage = audition.liveliest([decibels for decibels, _ in overviews], length, rate, channels)
     clips = [passage.cut(read()) for read in readers]
     whole = Interval(offset, offset + length / rate)
     played = Interval(offset + passage.start / rate, offset + sum(passage) / rate)
 
-    titles = ["Input", *(shown.title for shown in outputs)]
-    links = ["", *(_link(shown, page) for shown in outputs)]
+    titles = [*inputs, *(shown.title for shown in outputs)]
+    links = [""] * len(inputs) + [_link(shown, page) for shown in outputs]
     choices = list(map(_choice, range(len(titles)), titles, links, audition.as_mp3(clips, rate)))
     lanes = [
         strips.Lane(
             track, shown.title, [Interval(offset + a, offset + b) for _, a, b in shown.turns]
         )
-        for track, shown in enumerate(outputs, 1)
+        for track, shown in enumerate(outputs, len(inputs))
         if shown.turns is not None
     ]
     parts = [TRANSPORT.format(rate=audition.playing_rate(rate), span=played.attributes)]
@@ -139,9 +145,10 @@ def report_html(
     page: Path,
     about: Values,
     journal: Journal,
-    heard: list[int] | None = None,
+    inputs: Inputs | None = None,
 ) -> bytes:
-    """`heard` are the recording's channels, from 0, that the outputs stand for. Default: all."""
+    """`inputs` are what the outputs are heard against. Default: the whole recording."""
+    inputs = inputs or {"Input": list(range(len(recording.numbers)))}
     title = escape(Path(recording.name).name)
     parts = [
         REPORT_START,
@@ -149,7 +156,7 @@ def report_html(
         f"<h1>{title}</h1><ul>",
         *(f"<li>{escape(notice[:1].upper() + notice[1:])}</li>" for notice in journal.notices),
         "</ul>",
-        *_tracks(recording, length, outputs, page, heard),
+        *_tracks(recording, length, inputs, outputs, page),
         *_convergence(journal.costs),
         *_table(about),
         note(f"bss {__version__}"),

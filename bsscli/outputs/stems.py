@@ -30,9 +30,9 @@ def _report(stream: StemStream, stems: list[Path], page: Path, delivery: Deliver
         for source in range(stream.sources):
             own = [turn for turn in stream.turns if turn.source == source]
             shown[source] = shown[source]._replace(turns=own)
-    heard = sorted({channel for output in stream.outputs for channel in output.channels})
+    inputs = {"Input": stream.outputs[0].channels}
     about = stream.summary() | stream.preset()
-    return report_html(stream.recording, stream.length, shown, page, about, stream.journal, heard)
+    return report_html(stream.recording, stream.length, shown, page, about, stream.journal, inputs)
 
 
 def _encoding(stream: StemStream, files: StemFiles) -> Encoding:

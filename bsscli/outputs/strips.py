@@ -30,7 +30,7 @@ class Interval(NamedTuple):
 
 
 class Lane(NamedTuple):
-    track: int  # the input is 0
+    track: int
     title: str
     turns: list[Interval]
 
