@@ -24,7 +24,7 @@ class Sort(Enum):
     NAMED = "the audio file that -o names"  # any file
     AUDIO = "audio"  # ours, from the same input
     STEM = "a stem"  # the same, but the record holds the input's path
-    SIDECAR = "a file that goes with stems"
+    SIDECAR = "a file that goes with stems or tracks"
     RECORD = "a preset"  # preset.yaml, which lists its set
     REPORT = "a report of bss"  # any of its sort, as are the next two
     MODEL = "a model"

@@ -20,6 +20,7 @@ from bsscli.settings.preset_files import recorded
 
 AUDIO = Sort.NAMED, Sort.AUDIO, Sort.STEM
 FOREIGN, EDITED = "was not written by bss", "has been changed since bss wrote it"
+OTHER = "was made from another input"
 _TIME = r"-?\d+(?:[.,]\d+)?"
 # How the first line looks.
 _LOOKS = {
@@ -103,7 +104,7 @@ class Ownership:
             self._same_input(stamp, target)
             or (target.sort is Sort.STEM and self._vouched_for(stamp, target))
         ):
-            return "was made from another input"
+            return OTHER
         edited = stamp.crc and stamp.crc != self._crc(target.path) and _is_whole_audio(target.path)
         return EDITED if edited else None
 
@@ -118,15 +119,18 @@ class Ownership:
             return None if _is_model(path) else f"is not {sort.value}"
         if sort is Sort.RECORD:
             if self.record and not self._same_input(self.record, target):
-                return f"was made from another input, {self.record.name}"
+                return f"{OTHER}, {self.record.name}"
             # With our log beside it, it is our preset, however an editor has saved it since.
             ours = log.head(path).startswith(log.PRESET_START) or self._has_our_log()
             return None if ours else FOREIGN
         if sort is Sort.SIDECAR and (crc := self._listed_crc(path)):
             return None if crc == self._crc(path) else EDITED
-        if re.match(_LOOKS[sort], log.head(path).lstrip(), re.MULTILINE):
-            return None
-        return FOREIGN if sort is Sort.SIDECAR else f"is not {sort.value}"
+        if not re.match(_LOOKS[sort], log.head(path).lstrip(), re.MULTILINE):
+            return FOREIGN if sort is Sort.SIDECAR else f"is not {sort.value}"
+        # Tracks have no record, so what goes with them is this input's only if they are there.
+        tracks = [each.path for each in self.claim.targets if each.sort is Sort.AUDIO]
+        alone = sort is Sort.SIDECAR and tracks and not any(map(Path.is_file, tracks))
+        return OTHER if alone else None
 
     def made_by(self, target: Target) -> set[str]:
         """Digests of the run that wrote the file, if it is as that run left it."""

@@ -2,6 +2,7 @@
 
 import io
 import os
+import threading
 from typing import IO, Any
 
 ID3_HEADER, ID3V1, APE_FOOTER = 10, 128, 32
@@ -20,18 +21,22 @@ class Extent(io.RawIOBase):
     """Reads as a file of its own. Several can share one file, as each keeps its position."""
 
     def __init__(self, file: IO[bytes], start: int, size: int) -> None:
+        self._lock = threading.Lock()
         self.file, self.start, self.size, self._position = file, start, max(size, 0), 0
         self.failure: OSError | None = None  # held back, as a decoder would take it for the end
 
     def part(self, start: int = 0, stop: int | None = None) -> "Extent":
         stop = self.size if stop is None else min(stop, self.size)
-        return Extent(self.file, self.start + start, stop - start)
+        part = Extent(self.file, self.start + start, stop - start)
+        part._lock = self._lock
+        return part
 
     def at(self, offset: int, size: int) -> bytes:
         if not 0 <= offset < self.size:
             return b""
-        self.file.seek(self.start + offset)
-        return self.file.read(min(size, self.size - offset))
+        with self._lock:
+            self.file.seek(self.start + offset)
+            return self.file.read(min(size, self.size - offset))
 
     def is_blank(self) -> bool:
         """Whether it is one byte over and over, as unused space on a card is."""
