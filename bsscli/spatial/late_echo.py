@@ -16,32 +16,30 @@ from bsscli.base.sizes import fast_size
 from bsscli.base.threads import in_parallel
 from bsscli.dsp.channels import Channels, Moments
 from bsscli.dsp.levels import power_level
+from bsscli.dsp.powers import shrinkage, smoothed
 from bsscli.dsp.stft import Stft
 
 WINDOW_SECONDS, HOP_SECONDS, DELAY = 0.036, 0.011, 5  # the delay is in frames
 BAND = 8  # bins that share one size and one shrinkage
 FIRST_TAPS, MOST_TAPS, MOST_LAGS, FRAMES_PER_TAP = 48, 96, 96, 6
+FEWEST_FRAMES = 120  # in fewer, a held vowel cannot be told from a room
 GROWTH = 1.5
 CONVERSATION_RANK = 6
 PASSES, PILOT_FRAMES = 4, 800  # all but the last pass learn from about so many frames
 CHANCE = 1.25  # a lag's share counts as nothing up to this multiple of what chance gives
-OWN_SHARE = 1e-2  # of even a dry voice can be predicted, as its vowels last
-POWER_FLOOR, LOADING, SILENT = 2e-2, 5e-5, 1e-12
+# Some of even a dry voice can be predicted, as its vowels last; in a short clip, more.
+OWN_SHARE, OWN_FRAMES = 0.01, 6
+# A room rings in most of the bands up to 2.5 kHz, and a held pitch in one or two.
+VOICE_BANDS, FEW_BANDS = 11, 1.7
+# No frame counts as quieter than this share of the mean, plus the echo that stays in it. Few
+# channels leave much of the echo, and many next to none.
+LEAST_FLOOR, ECHO_FLOOR = 0.01, 3.0
+LOADING, SILENT = 5e-5, 1e-12
 
 
 def echo_stft(rate: int) -> Stft:
     window = fast_size(WINDOW_SECONDS * rate)
     return Stft(window, min(max(round(HOP_SECONDS * rate), 1), window // 2))
-
-
-def power(values: Spectrogram) -> Floats:
-    squares: Floats = values.real**2 + values.imag**2
-    return squares
-
-
-def shrinkage(found: Doubles, doubt: float) -> Doubles:
-    """0 for what is within doubt, and soon 1 beyond it."""
-    return 1 - (doubt / np.maximum(found, doubt)) ** 2
 
 
 def planes(values: Spectrogram) -> Floats:
@@ -67,13 +65,10 @@ def past_frames(rows: Floats) -> Floats:
     )
 
 
-def frame_weights(dry: Floats) -> Floats:
-    """The inverse of each frame's power, smoothed over its neighbours, as (bin, frame)."""
-    variance = np.einsum("fct,fct->ft", dry, dry)
-    edged = np.pad(variance, ((1, 1), (1, 1)), mode="edge")
-    across = edged[:-2] + 2 * edged[1:-1] + edged[2:]
-    variance = across[:, :-2] + 2 * across[:, 1:-1] + across[:, 2:]
-    weights: Floats = 1 / (variance + POWER_FLOOR * variance.mean(axis=1, keepdims=True) + SILENT)
+def frame_weights(dry: Floats, floor: float) -> Floats:
+    """The inverse of the power that is left around each (bin, frame)."""
+    variance = smoothed(np.einsum("fct,fct->ft", dry, dry), 1, 1)
+    weights: Floats = 1 / (variance + floor * variance.mean(axis=1, keepdims=True) + SILENT)
     return weights
 
 
@@ -125,39 +120,46 @@ def supported_lags(evidence: Doubles) -> int:
     return lags and int(GROWTH * lags) + 1
 
 
-def band_echo(band: Spectrogram, rank: int) -> Spectrogram:
-    """The late echo in a few neighbouring bins, as (bin, channel, frame)."""
+def band_echo(band: Spectrogram, rank: int) -> tuple[Spectrogram, float]:
+    """The late echo in a few bins, as (bin, channel, frame), and how sure that is, up to 1."""
     frames = band.shape[2]
     present, past = planes(band), past_frames(planes(strongest_directions(band, rank)))
-    most = min(MOST_LAGS, MOST_TAPS // rank, frames // (FRAMES_PER_TAP * rank))
-    lags, echo = FIRST_TAPS // rank, np.zeros_like(present)
+    spare = max(frames - FEWEST_FRAMES, 0)
+    most = min(MOST_LAGS, MOST_TAPS // rank, spare // (FRAMES_PER_TAP * rank))
+    lags, echo, share = FIRST_TAPS // rank, np.zeros_like(present), 0.0
+    energy = float(np.vdot(present, present)) + SILENT
     for step in range(PASSES):
         if not (lags := min(lags, most)):
-            return np.zeros_like(band)
+            return np.zeros_like(band), 0
         stride = 1 if step == PASSES - 1 else max(frames // PILOT_FRAMES, 1)
         some = np.s_[..., step % stride :: stride]
-        weights = frame_weights(present - echo)[some]
+        weights = frame_weights(present - echo, LEAST_FLOOR + ECHO_FLOOR * share / rank**3)[some]
         products = weighted_products(past[:, :lags][some], present[some], weights)
         filters, evidence = shrunk_filters(products, lags, rank, weights.shape[1])
         echo = predicted(filters, past[:, :lags])
-        lags = supported_lags(evidence)
-    share = np.square(echo).sum() / (np.square(present).sum() + SILENT)
-    echo *= shrinkage(share, OWN_SHARE)
+        lags, share = supported_lags(evidence), float(np.vdot(echo, echo)) / energy
+    sure = float(shrinkage(share, OWN_SHARE + OWN_FRAMES / frames))
     result: Spectrogram = echo[:, ::2] + 1j * echo[:, 1::2]
-    return result
+    result *= sure
+    return result, sure
 
 
-def late_echo(spectrogram: Spectrogram, rank: int, out: Spectrogram) -> None:
-    """Both are (channel, bin, frame) in `echo_stft`, and may be one array."""
-    rank = min(rank, len(spectrogram))
+def keep_late_echo(spectrogram: Spectrogram, rank: int) -> None:
+    """Replace (channel, bin, frame) values in `echo_stft` by their late echo."""
     starts = range(0, spectrogram.shape[1] - 1, BAND)
-    bands = [*map(slice, starts, [*starts[1:], None])]
+    bands = [
+        spectrogram[:, band].swapaxes(0, 1) for band in map(slice, starts, [*starts[1:], None])
+    ]
+    sure = np.zeros(len(bands))
+    # Low bands ring longest. In this order, every thread gets its share of them.
+    order = np.argsort(np.arange(len(bands)) * 0.618 % 1)
 
     def work(start: int, stop: int) -> None:
-        for band in bands[start:stop]:
-            out[:, band] = band_echo(spectrogram[:, band].swapaxes(0, 1), rank).swapaxes(0, 1)
+        for index in order[start:stop]:
+            bands[index][:], sure[index] = band_echo(bands[index], min(rank, len(spectrogram)))
 
     in_parallel(work, len(bands), 10 * spectrogram.size)
+    spectrogram *= np.float32(np.clip(sure[:VOICE_BANDS].sum() / FEW_BANDS - 1, 0, 1))
 
 
 def dereverberate(audio: Floats, rate: int, rank: int = CONVERSATION_RANK) -> Floats:
@@ -172,6 +174,6 @@ def dereverberate(audio: Floats, rate: int, rank: int = CONVERSATION_RANK) -> Fl
     own /= (level := power_level(own))
     spectrogram = stft.forward(own)
     del own
-    late_echo(spectrogram, rank, spectrogram)
+    keep_late_echo(spectrogram, rank)
     expansion = level * channels.expansion.astype(np.float32)
     return audio - expansion @ stft.inverse(spectrogram, audio.shape[1])
