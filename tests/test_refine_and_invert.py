@@ -4,7 +4,7 @@ from pathlib import Path
 import librosa
 import numpy as np
 import pytest
-from signals import RATE, assert_sums, duet, read, save, snr, stems_in, tune, voices
+from signals import RATE, assert_sums, duet, read, save, snr, stems_in, tune, two_notes, voices
 
 from bsscli import BssError
 from bsscli.api.phase_recovery import invert, refine
@@ -185,6 +185,12 @@ def test_a_wrong_flag_is_refused_with_a_hint_that_works(bss, sources):
 def test_arrays_that_do_not_match_are_refused(arrays, cause):
     with pytest.raises(BssError, match=cause):
         refine(SPEECH.sum(axis=0), arrays(), RATE)
+
+
+def test_no_odd_hop_is_suggested_for_arrays_of_a_part():
+    held = two_notes()
+    with pytest.raises(BssError, match="Is it of the same"):
+        refine(held.sum(axis=0), foreign(held[:, :31000]), RATE, hop=256)
 
 
 def test_an_unusual_rate_can_be_stated():

@@ -28,6 +28,7 @@ SEARCHES = [(4, 0.0, 32), (4, 0.0, 128), (1, 0.0, 32)]
 SEARCHES += [(4, sign * slope, 16) for slope in (3.5e-4, 7e-4, 1e-3) for sign in (1, -1)]
 SLACK = 3e-4  # how far the true slope may be from a search's
 REACHES = 3936, 864  # about 1 s and 0.2 s, such that the transforms are quick
+FIRST_CHUNKS = 700  # are enough to learn the slopes from
 TRAVEL = 0.02  # seconds of lag that are put down to the sound's travel, if nothing else differs
 LONGEST_DOUBT = 300.0  # seconds in which the moment of a jump is sought
 
@@ -46,29 +47,32 @@ def _followed(
     anchor: Guide, track: Guide, seen: Sightings, slope: float
 ) -> tuple[Sightings, Curve] | None:
     """Twice, since a chunk's correlation is only sharp once its slope is known."""
-    times = chunk_times(track)
-    slopes = np.full(len(times), slope)
-    for slack, reach in zip((SLACK, SLACK / 4), REACHES, strict=True):
+    every, curve = chunk_times(track), None
+    strides = len(every) // FIRST_CHUNKS + 1, 1
+    for stride, slack, reach in zip(strides, (SLACK, SLACK / 4), REACHES, strict=True):
+        times = every[::stride]
+        slopes = (
+            curve.smooth(times + 0.5) - curve.smooth(times - 0.5) if curve else slope + 0 * times
+        )
         nearest = np.searchsorted((seen.times[1:] + seen.times[:-1]) / 2, times)
         lags = seen.lags[nearest] + slopes * (times - seen.times[nearest])
-        seen = follow(anchor, track, lags, slopes, reach)
+        seen = follow(anchor, track, times, lags, slopes, reach)
         seen = seen.only(best_chain(seen, CHANCE, float(slopes.mean()), slack))
         shared = (times + lags > anchor.clock.start) & (times + lags < anchor.clock.stop)
-        if not _convincing(seen, times[shared]):
+        if not _convincing(seen, times[shared], stride * CHUNK / RATE):
             return None
-        curve = fit_curve(seen, times[-1] + CHUNK / RATE, slope)
-        slopes = curve.smooth(times + 0.5) - curve.smooth(times - 0.5)
-    return seen, curve
+        curve = fit_curve(seen, every[-1] + CHUNK / RATE, slope)
+    return (seen, curve) if curve else None
 
 
-def _convincing(seen: Sightings, overlap: Doubles) -> bool:
+def _convincing(seen: Sightings, overlap: Doubles, spacing: float) -> bool:
     """Clear sightings over most of the overlap, or a minute of them. A shared jingle is neither."""
     clear = seen.times[seen.heights > CHANCE + 1.5]
     if not len(overlap) or np.sum(seen.heights**2 - CHANCE**2) < CONVINCING**2:
         return False
     parts = min(len(overlap), 8)
     counts = np.histogram(clear, parts, (overlap[0] - 1, overlap[-1] + 1))[0]
-    return bool(np.count_nonzero(counts) > parts / 2 or len(clear) * CHUNK / RATE >= 60)
+    return bool(np.count_nonzero(counts) > parts / 2 or len(clear) * spacing >= 60)
 
 
 def _clock(anchor: Guide, track: Guide, seen: Sightings, curve: Curve) -> Clock:
@@ -86,13 +90,10 @@ def _clock(anchor: Guide, track: Guide, seen: Sightings, curve: Curve) -> Clock:
     for place, runs in zip(curve.jumps, pairwise(whole), strict=True):
         cuts.append(max(cuts[-1], _moment_of_jump(anchor, track, seen.times, place, *runs)))
     parts = zip(whole, cuts, [*cuts[1:], track.duration], strict=True)
-    start, stop = np.clip(
-        np.array([anchor.clock.start, anchor.clock.stop]) - steps[[0, -1]], *own[[0, -1]]
-    )
-    guessed = float(np.diff([start, *seen.times, stop]).max())
-    return Clock(
-        tuple(run.part(start, stop) for run, start, stop in parts if start < stop), guessed
-    )
+    kept = tuple(run.part(start, stop) for run, start, stop in parts if start < stop)
+    overlap = np.array([anchor.clock.start, anchor.clock.stop]) - steps[[0, -1]]
+    first, last = overlap.clip(0, track.duration)
+    return Clock(kept, guessed=float(np.diff([first, *seen.times, last]).max()))
 
 
 def _response(anchor: Guide, track: Guide, run: Run, times: Doubles) -> Doubles:
@@ -112,10 +113,8 @@ def _moment_of_jump(
     response += _response(anchor, track, after, times[place : place + 5])
     # What the anchor lost, the track holds without a match.
     unmatched = round(max(before.lags[0] - after.lags[0], 0) * RATE)
-    start, stop = (
-        times[max(place - 3, 0)] - 1,
-        min(times[place : place + 3][-1] + 1, track.duration),
-    )
+    around = times[max(place - 3, 0) : place + 3]
+    start, stop = around[0] - 1, min(around[-1] + 1, track.duration)
     last = round(stop * RATE) - unmatched
     first = min(max(round(start * RATE), last - round(LONGEST_DOUBT * RATE)), last - 1)
 

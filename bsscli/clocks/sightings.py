@@ -122,8 +122,10 @@ def correlation(
     return values
 
 
-def follow(anchor: Guide, track: Guide, lags: Doubles, slopes: Doubles, reach: int) -> Sightings:
-    """The tallest peaks of every chunk, within `reach` samples of its expected lag."""
+def follow(
+    anchor: Guide, track: Guide, times: Doubles, lags: Doubles, slopes: Doubles, reach: int
+) -> Sightings:
+    """The tallest peaks of the chunks at some times, within `reach` samples of their lags."""
 
     def peaks(chunk: tuple[float, float, float]) -> list[Peak]:
         time, lag, slope = chunk
@@ -140,7 +142,7 @@ def follow(anchor: Guide, track: Guide, lags: Doubles, slopes: Doubles, reach: i
             sizes[max(peak - ECHO, 0) : peak + ECHO] = 0
         return found
 
-    chunks = zip(chunk_times(track), lags, slopes, strict=True)
+    chunks = zip(times, lags, slopes, strict=True)
     found = [peak for row in each_in_parallel(peaks, chunks) for peak in row]
     times, lags, heights, balances = np.reshape([row[:4] for row in found], (-1, 4)).T
     echoes = np.array([row[4] for row in found], np.float32).reshape(-1, 2 * ECHO)

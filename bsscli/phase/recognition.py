@@ -6,7 +6,7 @@ was stated, or is usual, stands until the evidence against it is strong.
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +35,9 @@ class Fit(NamedTuple):
 
 
 def _is_round(convention: Convention) -> bool:
-    """Whether its hop is one that a person would choose."""
+    """Whether its hop is one that a person would choose, such as a multiple of 5 ms."""
     rate, window, hop = convention[:3]
-    return window % hop == 0 or hop % 32 == 0 or hop % 50 == 0 or hop * 400 % rate < 400
+    return window % hop == 0 or hop % 64 == 0 or hop % 100 == 0 or (hop * 200 + 199) % rate < 400
 
 
 class Recogniser:
@@ -63,10 +63,8 @@ class Recogniser:
         values = np.stack([read(int(frame)) for frame in spread], axis=1)
         loud = np.sort(np.argsort(-values.sum(axis=(0, 2)), kind="stable")[:count])
         self._level = np.float32(values.max() or 1)
-        self._values, self._given = (
-            values[:, loud] / self._level,
-            np.r_[0, spread[loud], frames - 1],
-        )
+        self._values = values[:, loud] / self._level
+        self._given = np.r_[0, spread[loud], frames - 1]  # the frames at which to listen
         self._heard: dict[tuple[int, int, bool], Floats] = {}
 
     def fits_shape(self, convention: Convention) -> bool:
@@ -128,9 +126,8 @@ class Recogniser:
         # A window that fills its frame is the usual thing, so a shorter one must earn its place.
         best = min(tuned, key=lambda c: judge(c) / (1 if c.win_length == c.window else BETTER))
         rival = Fit(best, judge(best), self._likeness(best))
-        borne_out = rival.misfit < CLOSE or rival.likeness > max(
-            EVIDENT, own.likeness + RELATED / 2
-        )
+        convincing = max(EVIDENT, own.likeness + RELATED / 2)
+        borne_out = rival.misfit < CLOSE or rival.likeness > convincing
         return rival if borne_out and rival.misfit < bar * own.misfit else own
 
     def _on_grid(self, start: Convention, stated: set[str]) -> Fit:
@@ -170,8 +167,8 @@ class Recogniser:
         better = judge(other) < bar * judge(convention.padding)
         return convention._replace(padding=other) if better else convention
 
-    def _guesses(self, grids: Iterable[Convention], stated: set[str]) -> list[Fit]:
-        """The likeliest of some grids, if they prove themselves."""
+    def _guesses(self, grids: Iterable[Convention], hop: int, stated: set[str]) -> list[Fit]:
+        """The likeliest of some grids, if they prove themselves. `hop` is the expected one."""
 
         def promise(grid: Convention) -> float:
             short = self._likeness(grid._replace(win_length=grid.window // 3))
@@ -183,7 +180,7 @@ class Recogniser:
             fit
             for fit in fits
             if fit.likeness > EVIDENT
-            and (_is_round(fit.convention) or "hop" in stated or fit.misfit < CLOSE)
+            and (_is_round(fit.convention) or fit.convention.hop == hop or fit.misfit < CLOSE)
         ]
 
     def _is_related(self, fit: Fit) -> bool:
@@ -191,26 +188,25 @@ class Recogniser:
         mixture, sources = self._mixture(fit.convention), fit.convention.magnitudes(self._values)
         if fit.likeness > EVIDENT or detail(np.linalg.norm(sources, axis=0)).std() < 0.5:
             return True
-        return fit.likeness > RELATED / 2 + likeness(
-            np.roll(mixture, len(mixture) // 2, 0), sources
-        )
+        by_chance = likeness(np.roll(mixture, len(mixture) // 2, 0), sources)
+        return fit.likeness > by_chance + RELATED / 2
 
     def convention(self, start: Convention, stated: set[str]) -> Convention | None:
         """`start` holds what was `stated`, and the defaults. None if nothing matches."""
         grids = [grid for grid in self._grids(start, start.rate) if grid != start]
         self._hear([start, *grids])
-        expected = [self._on_grid(start, stated)] if self.fits_shape(start) else []
-        guesses = [] if expected and expected[0].misfit < EXACT else self._guesses(grids, stated)
-        if max((fit.likeness for fit in expected + guesses), default=0) < ALIKE:
+        # Even with the wrong shape it is a rival, as the arrays may be of a part of the mixture.
+        own, whole = self._on_grid(start, stated), self.fits_shape(start)
+        guesses = [] if own.misfit < EXACT and whole else self._guesses(grids, start.hop, stated)
+        if all(fit.likeness < ALIKE for fit in [own] * whole + guesses):
             rates = [rate for rate in dict.fromkeys([self.rate, *RATES]) if rate != start.rate]
             others = [self._grids(start, rate) for rate in rates]
             for at_one_rate in filter(None, others):
                 self._hear(at_one_rate)
-            guesses += self._guesses((grid for each in others for grid in each), stated)
-        fits = [fit for fit in expected if self._is_related(fit)]
-        for own in list(fits):
-            guesses = [fit for fit in guesses if _beats(fit, own)]
-        if not (fits := guesses or fits):
+            guesses += self._guesses(chain(*others), start.hop, stated)
+        if related := self._is_related(own):
+            guesses = [guess for guess in guesses if _beats(guess, own)]
+        if not (fits := guesses or [own] * (whole and related)):
             return None
         most = max(fit.likeness for fit in fits)
         best = min(
