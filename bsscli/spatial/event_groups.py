@@ -1,5 +1,6 @@
 """Group events by the place that they come from, and find where one place sounds alone."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ SAME_PLACE = 0.75  # likeness of two groups, against that within each
 RELATED, MINGLED, BREATH_SECONDS = 0.25, 0.2, 1.0
 LEAST_FIT = 0.4  # of an event to its group, against the usual there
 SHORTEST_SOLO, LONG_SOLO = 0.5, 1.5  # seconds
+LEAST_SOLO = 1.0  # seconds in all that it takes to found a place
+REMARK_EVENTS, REMARK_SECONDS = 8, 3.0
 CHAIN_EVENTS, CHAIN_SHARE = 10, 0.85
 
 
@@ -109,3 +112,21 @@ def in_turns(events: Events, solos: list[Solo], frame_rate: float) -> Flags:
     chained = running_mean(np.sign(lengths), CHAIN_EVENTS) > CHAIN_SHARE
     flags: Flags = (lengths >= LONG_SOLO * frame_rate) | chained
     return flags
+
+
+def best_heard(
+    events: Events, groups: Indices, solos: list[Solo], frame_rate: float
+) -> Iterator[list[Solo]]:
+    """For each group that is a place, the stretches in which to learn it.
+
+    Those are its solos or, for a single remark made while others spoke, its events.
+    """
+    for group in range(groups.max(initial=-1) + 1):
+        own, frames = (
+            [solo for solo in solos if solo.group == group],
+            events.frames[groups == group],
+        )
+        if sum(solo.frames for solo in own) >= LEAST_SOLO * frame_rate:
+            yield own
+        elif len(frames) >= REMARK_EVENTS and np.ptp(frames) < REMARK_SECONDS * frame_rate:
+            yield [Solo(group, first, first + events.size) for first in frames.tolist()]

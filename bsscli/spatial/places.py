@@ -15,8 +15,8 @@ from bsscli.spatial.covariances import (
     weighted_covariances,
 )
 from bsscli.spatial.event_groups import (
-    MOST_GROUPS,
     Solo,
+    best_heard,
     find_solos,
     group_events,
     in_turns,
@@ -27,7 +27,6 @@ from bsscli.spatial.voices import Voice
 from bsscli.spatial.whitening import whiten_spectrogram
 
 WINDOW_SECONDS, LOWEST_HZ, HIGHEST_HZ = 0.064, 125, 5000
-LEAST_SOLO = 1.0  # seconds that it takes to found a place
 ABOVE_NOISE = 3
 MOST_MICROPHONES = 8
 
@@ -96,7 +95,8 @@ def listen(audio: Floats, rate: int, start: float) -> Hearing:
     rows, colouring = whiten_spectrogram(np.ascontiguousarray(spectrogram[:, telling]))
     onsets, quiet = onset_weights(power[telling]), low_quantile(power, 0.1) + np.float32(1e-9)
     events = find_events(rows, onsets)
-    solos = find_solos(events, group_events(events, frame_rate), frame_rate)
+    groups = group_events(events, frame_rate)
+    solos = find_solos(events, groups, frame_rate)
 
     def place(own: list[Solo]) -> Place:
         frames = np.concatenate([np.arange(solo.start, solo.stop) for solo in own])
@@ -109,12 +109,10 @@ def listen(audio: Floats, rate: int, start: float) -> Hearing:
             [(start + solo.start / frame_rate, start + solo.stop / frame_rate) for solo in own],
         )
 
-    groups = ([solo for solo in solos if solo.group == group] for group in range(MOST_GROUPS))
-    founded = (own for own in groups if sum(solo.frames for solo in own) >= LEAST_SOLO * frame_rate)
     spread = colouring @ adjoint(colouring)
     floor = floor_power(rows, colouring, bin_hz * telling.step, frame_rate)
     return Hearing(
-        list(map(place, founded)),
+        list(map(place, best_heard(events, groups, solos, frame_rate))),
         events.frames / frame_rate,
         in_turns(events, solos, frame_rate),
         floor / float(traces(spread).sum()),
