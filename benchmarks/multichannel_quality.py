@@ -46,7 +46,7 @@ def peer(name, case):
     values = stft.forward(case.mix).astype(np.complex128)
     if count > len(values):
         return None
-    square = pca(values, ascend=False)[:count] if count < len(values) else values
+    square = pca(values)[:count] if count < len(values) else values
     if name == "ILRMA":
         method, iterations = GaussILRMA(2, record_loss=False, rng=np.random.default_rng(0)), 100
     else:
