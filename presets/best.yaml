@@ -1,4 +1,3 @@
-# Several microphones: narrower bands, more starts and more rounds.
-bands: 32
-starts: 5
-rounds: 5
+# Several microphones: six starts and eight rounds, when time does not matter.
+starts: 6
+rounds: 8

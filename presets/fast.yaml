@@ -1,4 +1,4 @@
 # Several microphones: one start and one round of refinement.
-iterations: 3
+tolerance: 0.02
 starts: 1
 rounds: 1

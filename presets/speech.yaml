@@ -1,2 +1,2 @@
-# Several microphones: narrower bands, which help with three or more talkers.
+# Three or more talkers at once, at as many microphones: narrower bands.
 bands: 32

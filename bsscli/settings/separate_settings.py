@@ -74,7 +74,9 @@ class Separating:
     robust_start: bool = setting(True, Switch(), "Start from a coarser, more reliable model.")
     align: bool = setting(True, Switch(), "Polish each bin alone, and match sources across bins.")
     refine: bool = setting(True, Switch(), "Estimate again through other windows.")
-    rounds: int = setting(3, Whole(1, 100), "Rounds of that refinement.")
+    rounds: int = setting(
+        3, Whole(1, 100), "Rounds of that refinement, and steps of the Wiener filter."
+    )
     starts: int = setting(
         1,
         Whole(1, 32),
@@ -123,7 +125,7 @@ class Separating:
         Seconds(),
         "Most audio to separate at once. Default: up to 63 s, by the channels and the rate.",
     )
-    follow: bool = setting(True, Switch(), "Start afresh where sources or microphones move.")
+    follow: bool = setting(True, Switch(), "Look for sources or microphones that move, and say so.")
     save_model: str | None = setting(
         None, File(), "Keep the demixing filters or dictionaries in this file.", recorded=False
     )
