@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from bsscli.base.arrays import Doubles, Indices
+from bsscli.base.arrays import Doubles, Flags, Floats, Indices
 from bsscli.kernels.jit import inline, kernel
 
 NOISE_FLOOR = 1e-9  # of a block's power, and the least power of unit-level audio that counts
-CONTEXT = 300  # samples on each side of a gap that show the usual error
+CONTEXT = 200  # samples on each side of a gap that show the usual error
+SMOOTHING = 5  # samples on each side that show the variance of a click
+ESTIMATES = 4
 
 
 @inline
@@ -18,7 +20,7 @@ def _inner(first: Doubles, second: Doubles) -> float:
 
 
 @inline
-def _fit(samples: Doubles, taper: Doubles, taps: Doubles, work: Doubles) -> None:
+def fit_filter(samples: Doubles, taper: Doubles, taps: Doubles, work: Doubles) -> None:
     """The error filter, by Levinson's recursion. `work` is (2, sample) scratch space."""
     tapered, lags, size = work[0], work[1], len(samples)
     for n in range(size):
@@ -40,7 +42,7 @@ def _fit(samples: Doubles, taper: Doubles, taps: Doubles, work: Doubles) -> None
 
 
 @inline
-def _filter(samples: Doubles, first: int, direction: int, taps: Doubles, out: Doubles) -> None:
+def apply_filter(samples: Doubles, first: int, direction: int, taps: Doubles, out: Doubles) -> None:
     out.fill(0)
     for lag in range(0, len(taps), 2):  # two at a time halves the passes over `out`
         other = min(lag + 1, len(taps) - 1)
@@ -69,27 +71,33 @@ def _typical(errors: Doubles) -> float:
 def prediction_errors(
     start: int,
     stop: int,
+    blocks: Indices,
     observed: Doubles,
     cleaned: Doubles,
     taper: Doubles,
     order: int,
-    out: Doubles,
+    deviations: float,
+    large: Flags,
+    out: Floats,
 ) -> None:
-    """Errors (forwards or backwards, sample) of `observed`, in standard deviations.
+    """Flag the `large` errors (forwards or backwards, sample) of `observed`.
 
-    Each block's model is fitted to `cleaned`, and judges the middle half of the block.
+    Each block's model is fitted to `cleaned`, and judges the middle half of the block. `out`
+    receives the forward errors.
     """
     size, hop = len(taper), len(taper) // 2
-    taps, work = np.empty(order + 1), np.empty((2, size))
-    for block in range(start, stop):
-        _fit(cleaned[block * hop : block * hop + size], taper, taps, work)
+    taps, work, errors = np.empty(order + 1), np.empty((2, size)), np.empty(hop)
+    for block in blocks[start:stop]:
+        fit_filter(cleaned[block * hop : block * hop + size], taper, taps, work)
         first = block * hop + hop // 2
-        for row in range(2):
-            errors = out[row, first : first + hop]
-            _filter(observed, first, 1 - 2 * row, taps, errors)
-            scale = 1 / _typical(errors)
-            for n in range(hop):
-                errors[n] *= scale
+        forwards, backwards, kept = large[0, first:], large[1, first:], out[first:]
+        apply_filter(observed, first, 1, taps, errors)
+        limit = deviations * _typical(errors)
+        for n in range(hop):
+            forwards[n], kept[n] = abs(errors[n]) > limit, errors[n]
+        apply_filter(observed, first, -1, taps, errors)
+        for n in range(hop):
+            backwards[n] = abs(errors[n]) > limit
 
 
 @inline
@@ -108,6 +116,26 @@ def _solve(band: Doubles, loading: Doubles, factor: Doubles, values: Doubles) ->
             values[j] -= factor[i, j] * values[i]
 
 
+@inline
+def _add_filtered(click: Doubles, sign: float, taps: Doubles, errors: Doubles) -> None:
+    for n in range(len(click)):
+        height, later = sign * click[n], errors[n:]
+        for lag in range(len(taps)):
+            later[lag] += height * taps[lag]
+
+
+@inline
+def _reweigh(click: Doubles, usual: float, loading: Doubles) -> None:
+    """loading <- the model's error power over the click's variance, as the estimate shows it."""
+    for n in range(len(click)):
+        power, weights = 0.0, 0
+        for j in range(max(n - SMOOTHING, 0), min(n + SMOOTHING + 1, len(click))):
+            weight = SMOOTHING + 1 - abs(j - n)
+            power += weight * click[j] * click[j]
+            weights += weight
+        loading[n] = usual / (power / weights + 1e-12 * usual)
+
+
 @kernel
 def fill_gaps(
     start: int,
@@ -115,52 +143,63 @@ def fill_gaps(
     observed: Doubles,
     cleaned: Doubles,
     gaps: Indices,
+    groups: Indices,
+    places: Indices,
     taper: Doubles,
     order: int,
     fits: int,
-    shrinks: int,
+    floors: Doubles,
     out: Doubles,
     evidence: Doubles,
 ) -> None:
-    """Janssen's interpolation of gaps (gap, first or end) in `cleaned`, written to `out`.
+    """Repair the gaps (gap, first or end) of `observed`, each into `out` from its place.
 
-    The last `shrinks` passes take the damage to be added noise as strong as what was removed, so
-    that faint damage keeps some of the signal under it. evidence (gap, 3) receives the error energy
-    around the gap before and after, and the usual error power.
+    Gaps from groups[g] up to groups[g + 1] share a model, fitted to `cleaned`. A click is added
+    noise, as strong at each sample as its last estimate, so a faint one keeps the signal under it.
+    `floors`, laid out as `out`, bound the loading, and so the click's variance. Where they are 0,
+    the first estimate is Janssen's, which takes the samples as lost.
+
+    evidence (gap, 5) receives the error energy around the gap before and after, the usual error
+    power on its left and on its right, and the click's energy.
     """
     size = len(taper)
     taps, band, work = np.empty(order + 1), np.empty(order + 1), np.empty((2, size))
-    samples, scratch = np.empty(size), np.empty(size)
-    for gap in range(start, stop):
-        count, origin = gaps[gap, 1] - gaps[gap, 0], (gaps[gap, 0] + gaps[gap, 1] - size) // 2
-        first, damaged = gaps[gap, 0] - origin, observed[gaps[gap, 0] : gaps[gap, 1]]
-        before = min(first - order, CONTEXT)
-        errors = scratch[: min(before + count + order + CONTEXT, size - first + before)]
-        near = errors[before : before + count + order]
-        factor, loading, change = np.empty((count, count)), np.zeros(count), np.empty(count)
+    samples, errors = np.empty(size), np.empty(size)
+    for group in range(start, stop):
+        earliest, latest = gaps[groups[group], 0], gaps[groups[group + 1] - 1, 1]
+        origin = (earliest + latest - size) // 2
+        low = max(earliest - origin - CONTEXT, order)
+        high = min(latest - origin + max(CONTEXT, order), size)
         for n in range(size):
             samples[n] = cleaned[origin + n]
-        for fit in range(fits + max(shrinks, 1)):
-            if fit < fits:
-                _fit(samples, taper, taps, work)
-                for lag in range(order + 1):
-                    band[lag] = _inner(taps[lag:], taps)
-            else:
-                if fit == fits:
-                    _filter(samples, first - before, 1, taps, errors)
-                    evidence[gap, 1], evidence[gap, 2] = _inner(near, near), _typical(errors) ** 2
-                for n in range(count if shrinks else 0):
-                    low, high, power = max(n - 3, 0), min(n + 4, count), 1e-30
-                    for j in range(low, high):
-                        power += change[j] * change[j] / (high - low)
-                    loading[n] = evidence[gap, 2] / power
-            if fit <= fits:
+        for _ in range(fits):
+            fit_filter(samples, taper, taps, work)
+            for lag in range(order + 1):
+                band[lag] = _inner(taps[lag:], taps)
+            apply_filter(samples, low, 1, taps, errors[low:high])
+            for gap in range(groups[group], groups[group + 1]):
+                first, end = gaps[gap, 0] - origin, gaps[gap, 1] - origin
+                count, damaged = end - first, observed[origin + first :]
+                near = errors[first : end + order]
+                space = np.zeros((count + 3, count))
+                click, pull, loading, factor = space[0], space[1], space[2], space[3:]
+                left = _typical(errors[max(first - CONTEXT, low) : first]) ** 2
+                right = _typical(errors[end : min(end + CONTEXT, high)]) ** 2
                 for n in range(count):
-                    samples[first + n] = damaged[n]
-                _filter(samples, first, 1, taps, near)
-                evidence[gap, 0] = _inner(near, near)
-            for n in range(count):
-                change[n] = _inner(taps, near[n:])
-            _solve(band, loading, factor, change)
-            for n in range(count):
-                out[gaps[gap, 0] + n] = samples[first + n] = damaged[n] - change[n]
+                    click[n] = damaged[n] - samples[first + n]
+                _add_filtered(click, 1.0, taps, near)
+                before = _inner(near, near)
+                for n in range(count):
+                    pull[n] = _inner(taps, near[n:])
+                for estimate in range(ESTIMATES):
+                    if estimate:
+                        _reweigh(click, max(left, right), loading)
+                    for n in range(count):
+                        click[n], loading[n] = pull[n], max(loading[n], floors[places[gap] + n])
+                    _solve(band, loading, factor, click)
+                _add_filtered(click, -1.0, taps, near)
+                for n in range(count):
+                    out[places[gap] + n] = samples[first + n] = damaged[n] - click[n]
+                evidence[gap, 0], evidence[gap, 1] = before, _inner(near, near)
+                evidence[gap, 2], evidence[gap, 3] = left, right
+                evidence[gap, 4] = _inner(click, click)

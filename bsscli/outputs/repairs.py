@@ -1,6 +1,7 @@
 """Write a repaired recording in its own sample format, and the files that go with it."""
 
 from bsscli.inputs.labels import labels_text
+from bsscli.inputs.recording import FileRecording
 from bsscli.outputs.claims import STDOUT, Sort
 from bsscli.outputs.delivery import Delivery, Sound
 from bsscli.outputs.placing import Placed
@@ -10,7 +11,9 @@ from bsscli.settings.preset_files import recorded
 from bsscli.settings.repair_settings import RepairFiles
 
 
-def write_repairs(restoration: Restoration, files: RepairFiles, delivery: Delivery) -> None:
+def write_repairs(
+    restoration: Restoration[FileRecording], files: RepairFiles, delivery: Delivery
+) -> None:
     recording, noun, journal = restoration.recording, restoration.repair.noun, delivery.journal
     paths = {target.sort: target.path for target in delivery.targets}
     output, removed, placed = paths[Sort.NAMED], paths.get(Sort.AUDIO), Placed(recording)
@@ -22,11 +25,6 @@ def write_repairs(restoration: Restoration, files: RepairFiles, delivery: Delive
     elif files.report:
         sounds.append(Sound(delivery.scratch(), main))
     delivery.audio(sounds, restoration.blocks())
-    summary = restoration.summary()
-    journal.notice(
-        f"repaired {summary['regions']} {noun}{'s' * (summary['regions'] != 1)}: "
-        f"{summary['samples']} samples, {summary['percent']:.3g}% of the audio."
-    )
     if labels := paths.get(Sort.LABELS):
         delivery.write(labels, labels_text(restoration.regions, main.rate, main.channels, noun))
     if page := paths.get(Sort.REPORT):
@@ -36,5 +34,5 @@ def write_repairs(restoration: Restoration, files: RepairFiles, delivery: Delive
             Shown("Repaired", delivery.written(output), None if output == STDOUT else output),
             Shown("Removed", delivery.written(sounds[1].path), removed),
         ]
-        about = recorded(files) | summary
+        about = recorded(files) | restoration.summary()
         delivery.write(page, report_html(recording, main.length, shown, page, about, journal))

@@ -27,26 +27,30 @@ def _extent(levels: Floats, frame: int, longest: int) -> tuple[int, int]:
 
 
 def find_bursts(
-    magnitudes: Floats, model: Floats, bin_hz: float, overlap: int, threshold: float
+    magnitudes: Floats,
+    model: Floats,
+    bin_hz: float,
+    overlap: int,
+    threshold: float,
+    known: list[tuple[float, int]],
 ) -> Flags:
     """Boxes around the bursts. `overlap` frames span one window.
 
     A burst is unexplained, rare in its band, starts and stops abruptly, and comes alone, whereas a
-    syllable or a note lifts other bands with it.
+    syllable or a note lifts other bands with it. `known` holds the magnitude and the frames of
+    each burst that was taken out before.
     """
     reach, skirt = max(round(BAND_HZ / bin_hz), 1), round(SKIRT_HZ / bin_hz)
     bands = ndimage.maximum_filter1d(magnitudes, 2 * reach + 1, axis=1)
-    usual, energies = (
-        np.quantile(bands, USUAL_QUANTILE, axis=0),
-        np.square(magnitudes, dtype=np.float64),
-    )
+    usual = np.quantile(bands[:: max(overlap // 2, 1)], USUAL_QUANTILE, axis=0)
+    energies = np.square(magnitudes, dtype=np.float64)
     least = np.maximum(LEAST_RATIO * model, FAINTEST * magnitudes.max(axis=1).mean())
-    peaks = (magnitudes == ndimage.maximum_filter1d(bands, overlap + 1, axis=0)) & (
-        magnitudes > least
-    )
+    peaks = np.argwhere((magnitudes == bands) & (magnitudes > least))
+    nearby = np.clip(peaks[:, :1] + np.arange(overlap + 1) - (overlap + 1) // 2, 0, len(bands) - 1)
+    peaks = peaks[bands[nearby, peaks[:, 1:]].max(axis=1) == magnitudes[tuple(peaks.T)]]
     totals, boxes = energies.sum(axis=1), np.zeros(magnitudes.shape, np.bool_)
     found = []
-    for frame, bin_ in np.argwhere(peaks).tolist():
+    for frame, bin_ in peaks.tolist():
         first, end = _extent(bands[:, bin_], frame, LONGEST_WINDOWS * overlap)
         around = np.clip(
             [first - overlap, first - overlap + 1, end + overlap - 2, end + overlap - 1],
@@ -68,7 +72,7 @@ def find_bursts(
         score = signs.prod() * np.sqrt(steadiness) / company
         found.append((score, magnitudes[frame, bin_], frames, bins))
     # Damage tends to repeat, so a doubtful burst of the size and length of sure ones is more of it.
-    sure = [
+    sure = known + [
         (size, frames.stop - frames.start)
         for score, size, frames, _ in found
         if score > SURE * threshold

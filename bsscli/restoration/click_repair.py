@@ -5,17 +5,18 @@ import numpy as np
 from bsscli.base.arrays import Doubles, Indices
 from bsscli.base.errors import BssError
 from bsscli.restoration import clicks
+from bsscli.restoration.gaps import LONGEST_GAP, covered, interpolate, joined
 from bsscli.restoration.region import Region
-from bsscli.settings.repair_settings import DeclickSettings
+from bsscli.settings.repair_settings import Declicking
 
 PIECE_SECONDS, POINT_SECONDS = 20, 0.001
-FITS, FITS_FROM_SILENCE = 1, 5
+FITS_FROM_SILENCE = 5
 
 
 class Declick:
     noun = "click"
 
-    def __init__(self, settings: DeclickSettings, rate: int) -> None:
+    def __init__(self, settings: Declicking, rate: int) -> None:
         self.settings, self.rate, self.margin = settings, rate, clicks.margin(rate)
         self.piece = PIECE_SECONDS * rate
 
@@ -25,39 +26,40 @@ class Declick:
         gaps[gaps[:, 0] == gaps[:, 1]] += np.array([-1, 1]) * max(
             round(POINT_SECONDS * self.rate), 1
         )
-        gaps = clicks.joined(np.clip(gaps, 0, length))
+        gaps = joined(np.clip(gaps, 0, length))
         gaps = gaps[gaps[:, 1] > gaps[:, 0]]
-        if (longest := np.diff(gaps).max(initial=0)) > clicks.LONGEST_GAP:
+        if (longest := np.diff(gaps).max(initial=0)) > LONGEST_GAP:
             raise BssError(
                 f"a label spans {longest} samples or more, and declick fills at most "
-                f"{clicks.LONGEST_GAP}. Shorten it, or use bss inpaint."
+                f"{LONGEST_GAP}. Shorten it, or use bss inpaint."
             )
         return gaps
 
     def __call__(
         self, signal: Doubles, marked: list[Region] | None
     ) -> tuple[Doubles, list[Region]]:
+        rate, method = self.rate, self.settings.method
         # Mirrored oddly, the ends continue smoothly.
-        observed = np.pad(signal, 2 * self.margin, "reflect", reflect_type="odd")
-        inside = slice(2 * self.margin, 2 * self.margin + len(signal))
+        observed = np.pad(signal, self.margin, "reflect", reflect_type="odd")
+        inside = slice(self.margin, self.margin + len(signal))
         if marked is None:
-            gaps, cleaned = clicks.find_clicks(observed, self.rate, self.settings.threshold)
-            gaps = gaps[(gaps[:, 0] >= inside.start) & (gaps[:, 1] <= inside.stop)]
+            caution = self.settings.threshold / Declicking.threshold
+            found = clicks.find_clicks(observed, rate, len(signal) / rate, caution)
+            (gaps, floors), cleaned, fits = (
+                clicks.with_tails(observed, found, rate),
+                found.cleaned,
+                1,
+            )
         else:
-            gaps, cleaned = self._marked_gaps(marked, len(signal)) + inside.start, observed.copy()
-            cleaned[clicks.covered(gaps)] = 0
-        samples, removed, method = (
-            clicks.covered(gaps),
-            np.zeros(len(observed)),
-            self.settings.method,
-        )
-        if method == "ar" or not len(gaps):
-            fits = FITS if marked is None else FITS_FROM_SILENCE
-            filled = clicks.interpolate(observed, cleaned, gaps, self.rate, fits)
-            removed[samples] = observed[samples] - filled[samples]
-        else:
-            from bsscli.restoration.lost_frames import likely_damage, repaired_frames
+            gaps = self._marked_gaps(marked, len(signal)) + inside.start
+            cleaned, fits, floors = observed.copy(), FITS_FROM_SILENCE, np.zeros(len(covered(gaps)))
+            cleaned[covered(gaps)] = 0
+        if method == "ar" or marked:
+            interpolate(observed, cleaned, gaps, rate, fits, floors)
+        removed = observed - cleaned
+        if method != "ar" and len(gaps):
+            from bsscli.restoration.lost_frames import clicks_by_frames
 
-            whole = repaired_frames(cleaned.astype(np.float32), samples, self.rate, method)
-            removed[samples] = likely_damage(observed - whole, gaps)
-        return removed[inside], [Region(*gap) for gap in (gaps - inside.start).tolist()]
+            removed = clicks_by_frames(observed, removed, gaps, rate, method)
+        gaps = np.clip(gaps - inside.start, 0, len(signal))
+        return removed[inside], [Region(*gap) for gap in gaps.tolist() if gap[1] > gap[0]]

@@ -1,155 +1,127 @@
 """Find clicks: short stretches that an autoregressive model can neither predict nor excuse.
 
-Gaps are (gap, first sample or end). Signals come with `margin` samples to spare at both ends.
+Signals have unit power, and come with `margin` samples to spare at both ends.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from bsscli.base.arrays import Doubles, Flags, Indices
+from bsscli.base.arrays import Doubles, Flags, Floats, Indices
 from bsscli.base.threads import in_parallel
-from bsscli.kernels.autoregression import fill_gaps, prediction_errors
+from bsscli.kernels.autoregression import prediction_errors
+from bsscli.kernels.recurrence import find_trains
+from bsscli.restoration.click_odds import are_clicks, prominences
+from bsscli.restoration.gaps import (
+    HIGHEST_ORDER,
+    LONGEST_GAP,
+    WINDOW_PER_ORDER,
+    covered,
+    filled,
+    joined,
+)
 
-ORDER, BLOCK_SECONDS, SHORTEST_BLOCK = 24, 0.04, 512
-LONGEST_CLICK_SECONDS, LONGEST_GAP = 0.008, 2048
-PASSES, EDGE_SHARES, PADDING = 3, (0.1, 0.001), 3
-REPAIR_ORDER_SECONDS, LOWEST_ORDER, HIGHEST_ORDER, WINDOW_PER_ORDER = 0.006, 64, 400, 16
-FIRST_DROP, LEAST_DROP, CAUTION = 2.0, 30.0, 0.7
-FAINTEST = 1e-4  # energy, at unit power. Below it lie the flickers of the last bit in a silence.
-CANDIDATE_SHARE, SHRINKS = 0.8, 3
+ORDER, BLOCK_SECONDS, SHORTEST_BLOCK, PASSES = 24, 0.04, 512, 3
+LONGEST_CLICK_SECONDS, PADDING, BRIDGE = 0.008, 3, 8
+DEVIATIONS = 4.0  # of a prediction error that makes a candidate
+# What a fill must save, in usual error powers: for its place, and for each sample that it fits.
+PRICE, PRICE_PER_SAMPLE = 30, 2
+LOWEST_PITCH, HIGHEST_PITCH = 30, 1500
+TALLEST_SPOILT = 2  # against the pulses beside it. Above that, a click is the greater harm.
+HEAD_SECONDS, TAIL_SECONDS, FADE_SECONDS = 0.0002, 0.00055, 0.0003
+LOUDEST_TAIL = 300  # in usual error powers
+RINGING_SHARE = 0.01  # of a click's energy, in the padding at its end
+
+
+class Clicks(NamedTuple):
+    gaps: Indices
+    cleaned: Doubles  # a first repair
+    spared: Indices  # pulses that recur with a pitch
 
 
 def margin(rate: int) -> int:
-    return max(block_size(rate), LONGEST_GAP + WINDOW_PER_ORDER * HIGHEST_ORDER)
+    return max(4 * rate // LOWEST_PITCH, LONGEST_GAP + WINDOW_PER_ORDER * HIGHEST_ORDER)
 
 
-def block_size(rate: int) -> int:
-    return max(round(BLOCK_SECONDS * rate / 4) * 4, SHORTEST_BLOCK)
+def _candidates(large: Flags, longest: int) -> Indices:
+    """Errors forwards start with a click and trail after it; errors backwards do the opposite."""
+    forwards = joined(np.flatnonzero(large[0])[:, None] + (-PADDING, BRIDGE + 1))
+    backwards = joined(np.flatnonzero(large[1])[:, None] + (-BRIDGE, PADDING + 1))
+    firsts, ends = np.sort(np.vstack([forwards, backwards]), axis=0).T
+    lengths = ends[:-1] - firsts[1:]  # where two stretches overlap
+    both: Indices = np.stack([firsts[1:], ends[:-1]], axis=1)[(lengths > 0) & (lengths < longest)]
+    return both
 
 
-class Filled(NamedTuple):
-    signal: Doubles
-    evidence: Doubles  # see fill_gaps
-
-
-def _fill(
-    observed: Doubles,
-    cleaned: Doubles,
-    gaps: Indices,
-    size: int,
-    order: int,
-    fits: int,
-    shrinks: int,
-) -> Filled:
-    out, evidence = cleaned.copy(), np.empty((len(gaps), 3))
-    arguments = (
-        observed,
-        cleaned,
-        np.ascontiguousarray(gaps),
-        np.hanning(size),
-        order,
-        fits,
-        shrinks,
-    )
-    in_parallel(fill_gaps, len(gaps), len(gaps) * size * 8, *arguments, out, evidence)
-    return Filled(out, evidence)
-
-
-def _candidates(errors: Doubles, threshold: float, longest: int) -> Indices:
-    """A click starts with the first large error forwards, and ends with the last one backwards."""
-    large = np.flatnonzero(np.maximum(*errors) > threshold)
-    if not len(large):
-        return np.empty((0, 2), np.intp)
-    starts = np.flatnonzero(np.diff(large, prepend=-2 * ORDER) > ORDER)
-    sizes = errors[:, large]
-    peaks, counts = np.maximum.reduceat(sizes, starts, axis=1), np.diff(starts, append=len(large))
-    gaps = np.zeros((len(starts), 2), np.intp)
-    for share in EDGE_SHARES:  # the lowest that keeps a click apart from what surrounds it wins
-        clear = sizes > np.repeat(np.maximum(share * peaks, threshold), counts, axis=1)
-        first = np.minimum.reduceat(np.where(clear[0], large, large[-1] + 2 * ORDER), starts)
-        last = np.maximum.reduceat(np.where(clear[1], large, -2 * ORDER), starts)
-        usable = (first <= last + 3) & (last - first < longest)
-        gaps[usable] = np.sort(np.stack([first, last], axis=1))[usable] + (-PADDING, PADDING + 1)
-    found: Indices = gaps[gaps[:, 1] > 0]
-    return found
-
-
-def _are_clicks(observed: Doubles, gaps: Indices, filled: Filled, threshold: float) -> Flags:
-    """Filling a click takes away much error for each sample, and all that was unusual.
-
-    Attacks and glottal pulses ring on after the gap. They also look like clicks only to the faint
-    treble, so that filling them would move the signal far more than it lowers the error.
-    """
-    before, after, usual = filled.evidence.T
-    moved = np.cumsum((observed - filled.signal)[covered(gaps)] ** 2)
+def _recurring(errors: Floats, gaps: Indices, rate: int) -> Flags:
+    """The pulses of a train, and those where a train is due, whose shape a click has spoilt."""
+    found = np.zeros(len(gaps), np.bool_)
+    periods = max(rate // HIGHEST_PITCH, 2), rate // LOWEST_PITCH
+    in_parallel(find_trains, len(gaps), len(gaps) * periods[1], errors, gaps, *periods, found)
     lengths = gaps[:, 1] - gaps[:, 0]
-    moved = np.diff(moved[lengths.cumsum() - 1], prepend=0)
-    bar = threshold**2 * np.maximum(moved / before, 1) ** CAUTION
-    clicks: Flags = (before > LEAST_DROP * after) & (before - after > bar * usual * lengths)
-    clicks &= moved > FAINTEST
-    return clicks
+    heights = np.maximum.reduceat(abs(errors[covered(gaps)]), lengths.cumsum() - lengths)
+    centres, tallest = gaps[found].sum(axis=1) // 2, TALLEST_SPOILT * heights[found]
+    steps, recurring = np.diff(centres), found.copy()
+    for due, limits in (centres[1:] + steps, tallest[1:]), (centres[:-1] - steps, tallest[:-1]):
+        hit = np.minimum(np.searchsorted(gaps[:, 1], due, "right"), len(gaps) - 1)
+        spoilt = (gaps[hit, 0] <= due) & (due < gaps[hit, 1]) & (heights[hit] < limits)
+        recurring[hit[spoilt & (steps < periods[1])]] = True
+    return recurring
 
 
-def joined(gaps: Indices) -> Indices:
-    """In order, with those that touch made one."""
-    firsts, ends = np.sort(gaps, axis=0).T
-    apart = firsts[1:] > ends[:-1]
-    return np.stack(
-        [np.append(firsts[:1], firsts[1:][apart]), np.append(ends[:-1][apart], ends[-1:])], axis=1
-    )
-
-
-def covered(gaps: Indices) -> Indices:
-    """The samples in the gaps."""
-    lengths = gaps[:, 1] - gaps[:, 0]
-    samples: Indices = np.repeat(gaps[:, 1] - lengths.cumsum(), lengths) + np.arange(lengths.sum())
-    return samples
-
-
-def find_clicks(observed: Doubles, rate: int, threshold: float) -> tuple[Indices, Doubles]:
-    """The gaps, and a first repair. A model learns a click unless it is fitted to such a repair."""
-    size, cleaned = block_size(rate), observed
-    errors, spare = np.zeros((2, len(observed))), margin(rate)
-    gaps = np.empty((0, 2), np.intp)
+def find_clicks(observed: Doubles, rate: int, seconds: float, caution: float) -> Clicks:
+    """`seconds` of the signal are real. `caution` scales the bar, as an amplitude."""
+    size = max(round(BLOCK_SECONDS * rate / 4) * 4, SHORTEST_BLOCK)
+    longest, spare = min(round(LONGEST_CLICK_SECONDS * rate), size // 3), margin(rate)
+    large, errors = np.zeros((2, len(observed)), np.bool_), np.zeros(len(observed), np.float32)
+    blocks = np.arange(2 * len(observed) // size - 1)
+    cleaned, gaps = observed.copy(), np.empty((0, 2), np.intp)
+    samples = covered(gaps)
+    # A model learns a click unless it is fitted to a repair, and a loud click hides faint ones.
     for done in range(PASSES):
-        blocks = 2 * len(observed) // size - 1
+        arguments = blocks, observed, cleaned, np.hanning(size), ORDER, DEVIATIONS
         in_parallel(
-            prediction_errors,
-            blocks,
-            errors.size * 4,
-            observed,
-            cleaned,
-            np.hanning(size),
-            ORDER,
-            errors,
+            prediction_errors, len(blocks), len(blocks) * size * 4, *arguments, large, errors
         )
-        np.abs(errors, out=errors)
-        errors[:, :spare] = errors[:, -spare:] = 0
-        longest = min(round(LONGEST_CLICK_SECONDS * rate), size // 3)
+        large[:, :spare] = large[:, -spare:] = False
         # A gap that shrank would have its old repair around it, and seem a click against that.
-        gaps = joined(np.vstack([gaps, _candidates(errors, CANDIDATE_SHARE * threshold, longest)]))
-        gaps = gaps[gaps[:, 1] - gaps[:, 0] < size // 2]
-        filled = _fill(observed, cleaned, gaps, size, ORDER, 1 if done else 2, shrinks=0)
+        gaps = joined(np.vstack([gaps, _candidates(large, longest)]))
+        gaps = gaps[gaps[:, 1] - gaps[:, 0] < min(size // 2, LONGEST_GAP)]
+        recurring = _recurring(errors, gaps, rate)
+        gaps, spared = gaps[~recurring], gaps[recurring]
+        repair, evidence = filled(observed, cleaned, gaps, size, ORDER, fits=1 if done else 2)
+        lengths, usual = gaps[:, 1] - gaps[:, 0], np.maximum(evidence.left, evidence.right)
+        kept = evidence.before - evidence.after > usual * (PRICE + PRICE_PER_SAMPLE * lengths)
         if done == PASSES - 1:
-            gaps = gaps[_are_clicks(observed, gaps, filled, threshold)]
-        else:
-            gaps = gaps[filled.evidence[:, 0] > FIRST_DROP * filled.evidence[:, 1]]
-        cleaned = observed.copy()
-        cleaned[covered(gaps)] = filled.signal[covered(gaps)]
-    return gaps, cleaned
+            prominence = kept * prominences(evidence, lengths, ORDER, rate) / caution**2
+            kept = are_clicks(prominence, evidence.energy, seconds)
+        cleaned[samples] = observed[samples]
+        gaps = gaps[kept]
+        samples = covered(gaps)
+        cleaned[samples] = repair[np.repeat(kept, lengths)]
+        blocks = np.unique(gaps[:, :, None] // (size // 2) - (0, 1))
+    return Clicks(gaps, cleaned, spared)
 
 
-def interpolate(
-    observed: Doubles, cleaned: Doubles, gaps: Indices, rate: int, fits: int
-) -> Doubles:
-    """The final repair, by models long enough for each gap."""
-    lengths, usual = gaps[:, 1] - gaps[:, 0], max(round(REPAIR_ORDER_SECONDS * rate), LOWEST_ORDER)
-    classes = np.ceil(np.log2(np.maximum(lengths / usual, 1))).astype(int)
-    for doublings in np.unique(classes):
-        order = min(usual << doublings, HIGHEST_ORDER)
-        size = WINDOW_PER_ORDER * order + min(usual << doublings, LONGEST_GAP)
-        cleaned = _fill(
-            observed, cleaned, gaps[classes == doublings], size, order, fits, shrinks=SHRINKS
-        ).signal
-    return cleaned
+def _ring_on(observed: Doubles, clicks: Clicks) -> bool:
+    """Whether most clicks fade out, as a stylus does, rather than stop dead, as data errors do."""
+    samples, ends = covered(clicks.gaps), np.cumsum(np.diff(clicks.gaps))
+    totals = np.append(0, np.cumsum((observed[samples] - clicks.cleaned[samples]) ** 2))
+    last, whole = totals[ends] - totals[ends - PADDING], np.diff(totals[ends], prepend=0)
+    return bool(2 * np.count_nonzero(last > RINGING_SHARE * whole) > len(ends))
+
+
+def with_tails(observed: Doubles, clicks: Clicks, rate: int) -> tuple[Indices, Doubles]:
+    """The gaps, widened as far as their neighbours allow, and the floors that `fill_gaps` takes.
+
+    A click rings on in bands where the music hides it. What could not be seen cannot be loud.
+    """
+    ringing = _ring_on(observed, clicks)
+    head, tail = (ringing * round(seconds * rate) for seconds in (HEAD_SECONDS, TAIL_SECONDS))
+    every = np.sort(np.vstack([clicks.gaps, clicks.spared]), axis=0)
+    ends = np.minimum(every[:, 1] + tail, np.append(every[1:, 0], len(observed)))
+    firsts = np.maximum(every[:, 0] - head, np.append(0, ends[:-1]))
+    gaps = np.stack([firsts, ends], axis=1)[np.searchsorted(every[:, 0], clicks.gaps[:, 0])]
+    samples, (first, end) = covered(gaps), np.repeat(clicks.gaps, gaps[:, 1] - gaps[:, 0], 0).T
+    away = np.maximum(np.maximum(first - samples, samples - end + 1), 0)
+    return gaps, (away > 0) * np.exp(away / (FADE_SECONDS * rate)) / LOUDEST_TAIL

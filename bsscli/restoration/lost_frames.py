@@ -6,12 +6,16 @@ from bsscli.base.arrays import Doubles, Flags, Floats, Indices, Spectrogram
 from bsscli.dsp.spectra import with_magnitudes
 from bsscli.dsp.stft import Stft, stft_near
 from bsscli.phase.sinusoids import rotations, unwrap_frames
+from bsscli.restoration.gaps import covered
 from bsscli.spectral.high_resolution import HighResolution
 from bsscli.spectral.nmf import factorise, run
 
 WINDOW_SECONDS = 0.024
-BESIDE, DOUBT = 24, 2
+DOUBT = 0.3  # the power of a prediction's error, against that of its bin
+BEYOND = 30  # an excess of more than so many times the click's power is not the click
+ROUNDS = 2
 AR_ORDER, RANK, START_ITERATIONS, EM_ITERATIONS = 2, 4, 20, 5
+NOTE_FRAMES = 60  # a band has one filter, which holds for no longer than a note
 
 
 def _progress(kept: Flags) -> tuple[Indices, Indices, Floats]:
@@ -46,34 +50,42 @@ def by_unwrapping(values: Spectrogram, kept: Flags, stft: Stft) -> Spectrogram:
 
 
 def by_hrnmf(values: Spectrogram, kept: Flags, _stft: Stft) -> Spectrogram:
-    power = bridged(abs(values), kept) ** 2
-    variances = factorise(power, RANK, START_ITERATIONS, np.random.default_rng(0))
-    model = HighResolution(values, [variances], AR_ORDER, kept)
-    run(model.iterate(), EM_ITERATIONS)
-    smoothed: Spectrogram = model.sources()[0]
+    """The posterior mean of a high-resolution NMF, where enough frames are left to learn one."""
+    power, smoothed = bridged(abs(values), kept) ** 2, values * kept[:, None]
+    for frames in np.array_split(np.arange(len(kept)), max(len(kept) // NOTE_FRAMES, 1)):
+        if 2 * AR_ORDER < kept[frames].sum() < len(frames):
+            variances = factorise(power[frames], RANK, START_ITERATIONS, np.random.default_rng(0))
+            model = HighResolution(values[frames], [variances], AR_ORDER, kept[frames])
+            run(model.iterate(), EM_ITERATIONS)
+            smoothed[frames] = model.sources()[0]
     return smoothed
 
 
-def repaired_frames(signal: Floats, samples: Indices, rate: int, method: str) -> Floats:
-    """The whole signal anew, of which the caller should take only the damaged samples."""
-    stft = stft_near(WINDOW_SECONDS * rate)
-    values = stft.by_frame(signal)
-    centres = np.arange(len(values)) * stft.hop
-    first, end = (np.searchsorted(samples, centres + side * stft.window // 2) for side in (-1, 1))
-    repair = by_unwrapping if method == "unwrap" else by_hrnmf
-    return stft.from_frames(repair(values, first == end, stft), len(signal))
+# Each with the frames that overlap. HRNMF's filters would spend themselves on more.
+PREDICTORS = {"unwrap": (by_unwrapping, 4), "hrnmf": (by_hrnmf, 2)}
 
 
-def likely_damage(difference: Doubles, gaps: Indices) -> Doubles:
-    """The part of observed - repaired that is not the repair's own error, for the gaps' samples.
+def clicks_by_frames(
+    observed: Doubles, rough: Doubles, gaps: Indices, rate: int, method: str
+) -> Doubles:
+    """The clicks, of which `rough` need only have the strength.
 
-    That error shows beside each gap, where the frames were lost too but the samples are sound.
+    A prediction over lost frames is some 10 dB from the truth, which is worse than most clicks.
+    So it replaces only the bins where the click is the greater error, and only the gaps' samples.
     """
-    parts = []
-    for first, end in gaps:
-        beside = np.append(difference[first - BESIDE : first], difference[end : end + BESIDE])
-        power = np.convolve(difference[first - 2 : end + 2] ** 2, np.full(5, 0.2), "valid")
-        parts.append(
-            difference[first:end] * np.maximum(1 - DOUBT * np.mean(beside**2) / (power + 1e-30), 0)
-        )
-    return np.concatenate(parts)
+    predict, overlap = PREDICTORS[method]
+    window = stft_near(WINDOW_SECONDS * rate).window
+    stft, samples = Stft(window, window // overlap), covered(gaps)
+    values, rough_values = stft.by_frame(np.array([observed, rough], np.float32))
+    strength = abs(rough_values) ** 2
+    strength = np.maximum(strength, strength.mean(axis=1, keepdims=True))  # clicks are broad
+    kept = strength[:, 0] == 0
+    excess = values - predict(values, kept, stft)
+    doubt = np.maximum(
+        DOUBT * bridged(abs(values), kept) ** 2, abs(excess) ** 2 - BEYOND * strength
+    )
+    gains, clicks = strength / (strength + doubt + 1e-20), np.zeros(len(observed), np.float32)
+    for done in range(ROUNDS):  # the other bins follow from the click's being short
+        known = stft.by_frame(clicks) if done else np.complex64(0)
+        clicks[samples] = stft.from_frames(known + gains * (excess - known), len(clicks))[samples]
+    return clicks.astype(np.float64)
