@@ -7,7 +7,7 @@ equals z^H R_n z.
 
 import numpy as np
 
-from bsscli.base.arrays import Floats, Matrices
+from bsscli.base.arrays import Doubles, Floats, Indices, Matrices, Spectrogram
 from bsscli.kernels.elementary import ONE, ZERO, single
 from bsscli.kernels.hermitian import (
     RUN,
@@ -24,10 +24,13 @@ from bsscli.kernels.hermitian import (
     unpack,
 )
 from bsscli.kernels.jit import inline, kernel
+from bsscli.kernels.masks import add_power
 from bsscli.kernels.matrices import cholesky, solve_lower, solve_upper
+from bsscli.kernels.projection import apply_filter
 from bsscli.kernels.rows import add_scaled
 
 LOADING, LEAST_POWER, LEAST_RATIO = single(1e-6), single(1e-12), single(1e-3)
+LEAST_VARIANCE, LEAST_DOMINANCE = single(1e-10), single(1e-9)  # the cube of that stays normal
 
 
 @inline
@@ -124,3 +127,54 @@ def solve_mixture(
                     put_run(v[n], first, variances[n, f])
             for n in range(sources if sweep < steps else 0):
                 _step_covariance(moments[0, n], moments[1, n], covariances[f, n], work)
+
+
+@kernel
+def power_around(start: int, stop: int, spectrogram: Spectrogram, out: Floats) -> None:
+    """The power (bin, frame) of each bin and its two neighbours."""
+    for f in range(start, stop):
+        out[f].fill(LEAST_VARIANCE)
+        for near in range(max(f - 1, 0), min(f + 2, len(spectrogram))):
+            add_power(ONE, spectrogram[near], out[f])
+
+
+@kernel
+def dominance(start: int, stop: int, variances: Floats, weights: Floats, totals: Doubles) -> None:
+    """With g = v_n / sum v: weights <- g^2 / sum v, and totals (bin, source) <- sum_t g^3."""
+    sources, _, frames = variances.shape
+    whole = np.empty(frames, np.float32)
+    for f in range(start, stop):
+        whole.fill(ZERO)
+        for n in range(sources):
+            add_scaled(ONE, variances[n, f], whole)
+        for n in range(sources):
+            total = ZERO
+            for t in range(frames):
+                share = max(variances[n, f, t] / whole[t], LEAST_DOMINANCE)
+                weights[n, f, t] = share * share / whole[t]
+                total += share * share * share
+            totals[f, n] = total
+
+
+@kernel
+def sum_images(
+    start: int,
+    stop: int,
+    solved: Floats,
+    filters: Matrices,
+    variances: Floats,
+    group: Indices,
+    out: Spectrogram,
+) -> None:
+    """out (bin, frame) <- the sum over a group of v_n filters[f, n] @ z."""
+    frames = solved.shape[3]
+    image, whole = np.empty((2, frames), np.float32), np.empty((2, frames), np.float32)
+    for f in range(start, stop):
+        whole.fill(ZERO)
+        for n in group:
+            apply_filter(solved[f], filters[f, n], image)
+            for part in range(2):
+                for t in range(frames):
+                    whole[part, t] += variances[n, f, t] * image[part, t]
+        for t in range(frames):
+            out[f, t] = complex(whole[0, t], whole[1, t])

@@ -11,7 +11,7 @@ from bsscli.kernels.elementary import ONE, ZERO
 from bsscli.kernels.jit import inline
 from bsscli.kernels.rows import add_scaled, dot
 
-RUN = 128  # frames worked on at once, so that their matrices stay in the processor's cache
+RUN = 64  # frames worked on at once, so that their matrices stay in the processor's cache
 
 
 @inline

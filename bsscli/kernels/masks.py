@@ -11,7 +11,7 @@ TINY = single(1e-16)
 
 
 @inline
-def _add_power(gain: np.float32, row: Spectrogram, out: Floats) -> None:
+def add_power(gain: np.float32, row: Spectrogram, out: Floats) -> None:
     for t in range(len(out)):
         out[t] += gain * (row[t].real * row[t].real + row[t].imag * row[t].imag)
 
@@ -25,10 +25,10 @@ def _bin_power(spectrogram: Spectrogram, f: int, spill: np.float32, out: Floats)
     sources, bins, _ = spectrogram.shape
     out.fill(TINY)
     for n in range(sources):
-        _add_power(ONE, spectrogram[n, f], out[n])
+        add_power(ONE, spectrogram[n, f], out[n])
         if spill:
-            _add_power(spill, spectrogram[n, max(f - 1, 0)], out[n])
-            _add_power(spill, spectrogram[n, min(f + 1, bins - 1)], out[n])
+            add_power(spill, spectrogram[n, max(f - 1, 0)], out[n])
+            add_power(spill, spectrogram[n, min(f + 1, bins - 1)], out[n])
         add_scaled(ONE, out[n], out[sources])
 
 

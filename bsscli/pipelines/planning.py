@@ -160,7 +160,8 @@ def _framed(settings: SeparateSettings, rate: int, length: int, channels: int) -
 
 def _segment_seconds(settings: SeparateSettings, rate: int, channels: int, guided: bool) -> float:
     if guided and settings.post_filter and not settings.save_model:
-        by_stems = GUIDED_STEM_VALUES / ((settings.sources + 1) * channels * rate)
+        heard = 2 if settings.ref_mic else channels + 1  # and one on the way
+        by_stems = GUIDED_STEM_VALUES / ((settings.sources + 1) * heard * rate)
         return max(
             min(GUIDED_SEGMENT, GUIDED_CHANNEL_SECONDS / channels, by_stems), CROWDED_SEGMENT
         )

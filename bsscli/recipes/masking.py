@@ -70,7 +70,8 @@ def recluster(task: Task, draft: Clusters) -> None:
 
 def wiener(task: Task, draft: Clusters) -> None:
     if task.guide:
-        draft.stems = guided_stems(task, draft.heard(len(task.guide.active), 0))
+        first, draft.estimates = draft.heard(len(task.guide.active), 0), []
+        draft.stems = guided_stems(task, first)
     else:
         groups = [[source] for source in range(task.sources)]
         draft.stems = wiener_stems(task, draft.heard(task.sources, 0), groups)

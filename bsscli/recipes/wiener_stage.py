@@ -30,8 +30,9 @@ def wiener_stems(task: Task, first: Floats, groups: list[list[int]]) -> Stems:
     model = FullRank.of_variances(data, variances)
     noise = noise_covariance(data.rows, task.rate / stft.window, task.rate / stft.hop)
     model.covariances[:, -1], variances[-1] = NOISE_MARGIN * noise, 1
-    model = replace(model, steps=task.settings.rounds)
-    return lambda heard: model.stems(np.full(len(first), heard), groups)
+    model = replace(model, steps=task.settings.rounds, uses_up_data=True)
+    places = len(first)
+    return lambda heard: model.stems(np.full(places, heard), groups)
 
 
 def guided_stems(task: Task, first: Floats) -> Stems:

@@ -12,17 +12,20 @@ import numpy as np
 from bsscli.base.arrays import Floats, Indices, Matrices
 from bsscli.base.threads import in_parallel
 from bsscli.dsp.stft import Stft
-from bsscli.kernels.gaussians import solve_mixture
+from bsscli.kernels.gaussians import dominance, power_around, solve_mixture, sum_images
 from bsscli.spatial.angular_mixture import AngularMixture
 from bsscli.spatial.covariances import weighted_covariances
 from bsscli.spatial.whitening import Whitened
 
+BINS_AT_ONCE = 1024
+
 
 def smoothed_power(stems: Floats, stft: Stft) -> Floats:
     """(source, bin, frame). A bin's neighbours say nearly as much of its variance as it does."""
-    power: Floats = abs(stft.forward(stems)) ** 2
-    power[:, 1:-1] += power[:, :-2] + power[:, 2:]
-    power += np.float32(1e-10)
+    power = np.empty((len(stems), stft.bins, stft.frames(stems.shape[1])), np.float32)
+    for stem, out in zip(stems, power, strict=True):  # one at a time keeps the memory small
+        spectrogram = stft.forward(stem)
+        in_parallel(power_around, stft.bins, out.size, spectrogram, out)
     return power
 
 
@@ -34,6 +37,7 @@ class FullRank:
     covariances: Matrices  # (bin, source, channel, channel), of whitened channels
     variances: Floats
     steps: int = 0  # towards the likeliest of both, taken in place before the first stems
+    uses_up_data: bool = False  # which saves the memory of a copy
 
     @staticmethod
     def of_clusters(data: Whitened, mixture: AngularMixture) -> "FullRank":
@@ -43,16 +47,19 @@ class FullRank:
     @staticmethod
     def of_variances(data: Whitened, variances: Floats) -> "FullRank":
         """Each covariance comes from the frames that its source dominates."""
-        inverse = 1 / variances.sum(axis=0)
-        shares = variances * inverse
-        weights = shares * shares
-        totals = np.einsum("nft,nft->fn", weights, shares)[..., None, None]
-        weights *= inverse
-        return FullRank(data, weighted_covariances(data.rows, weights) / (totals + 1e-9), variances)
+        totals, parts = np.empty(variances.shape[1::-1]), []
+        for first in range(0, data.bins, BINS_AT_ONCE):
+            bins = slice(first, first + BINS_AT_ONCE)
+            own = np.ascontiguousarray(variances[:, bins])
+            weights = np.empty_like(own)
+            in_parallel(dominance, own.shape[1], own.size, own, weights, totals[bins])
+            parts.append(weighted_covariances(data.rows[bins], weights))
+        sums = np.concatenate(parts)
+        return FullRank(data, sums / (totals[..., None, None] + 1e-9), variances)
 
     @cached_property
     def _solved(self) -> Whitened:
-        rows = np.empty_like(self.data.rows)
+        rows = self.data.rows if self.uses_up_data else np.empty_like(self.data.rows)
         arguments = (
             self.data.rows,
             np.ascontiguousarray(self.covariances),
@@ -64,19 +71,25 @@ class FullRank:
         return replace(self.data, rows=rows)
 
     def stems(self, channels: Indices, groups: list[list[int]] | None = None) -> Floats:
-        """Source n as heard at channels[n], for as many as there are of those, or sums of groups.
-
-        Groups are runs of consecutive sources.
-        """
+        """Source n as heard at channels[n], as far as those go; or the sums of groups of them."""
         count, solved = len(channels), self._solved
         filters = np.einsum(
             "fni,fnij->fnj", self.data.colouring[:, channels], self.covariances[:, :count]
         )
-        spectrogram = solved.filtered(filters)
-        spectrogram *= self.variances[:count]
-        if groups and len(groups) < count:
-            spectrogram = np.array([spectrogram[group].sum(axis=0) for group in groups])
-        return self.data.resynthesise(spectrogram)
+        groups = groups or [[source] for source in range(count)]
+        stems = np.empty((len(groups), self.data.length), np.float32)
+        spectrogram = np.empty((solved.bins, solved.frames), np.complex64)
+        for stem, group in zip(stems, groups, strict=True):
+            arguments = (
+                solved.rows,
+                np.ascontiguousarray(filters),
+                self.variances,
+                np.array(group),
+                spectrogram,
+            )
+            in_parallel(sum_images, solved.bins, spectrogram.size * len(group), *arguments)
+            stem[:] = self.data.resynthesise(spectrogram)
+        return stems
 
     def loudest_channels(self) -> Indices:
         colouring = self.data.colouring[:, None]
