@@ -188,7 +188,8 @@ def neighbours(phasors, turns, weights):
 def test_complex_nmf_is_the_plain_one(weights):
     """The onsets, frequencies and fitted delays are the solver's; the updates and cost are not."""
     mixture, parts, random = complex_start()
-    model = ComplexNmf(mixture, parts, Terms(*np.float32(weights)), STFT, 5000, RATE, random)
+    model = ComplexNmf(mixture, parts, Terms(*np.float32(weights)), STFT, 5000, RATE)
+    model.perturb(random)
     sparsity, gamma, unwrapping, repetition = map(float, model.terms)
     x, u = model.mixture.astype(complex), model.phasors.astype(complex)
     h, w = model.activations.T[:, :, None].astype(float), model.spectra[:, None].astype(float)
@@ -234,7 +235,8 @@ def test_complex_nmf_is_the_plain_one(weights):
 
 def test_complex_nmf_leaves_the_mixtures_phase_at_once():
     mixture, parts, random = complex_start()
-    model = ComplexNmf(mixture, parts, Terms(*np.zeros(4, np.float32)), STFT, 5000, RATE, random)
+    model = ComplexNmf(mixture, parts, Terms(*np.zeros(4, np.float32)), STFT, 5000, RATE)
+    model.perturb(random)
     run(model.iterate(), 3)
     turned = abs(np.angle(model.phasors * mixture.conj()))
     assert np.median(turned) > 0.01

@@ -47,7 +47,10 @@ def _complex_nmf(task: Task, mixture: Spectrogram, start: Parts) -> ComplexModel
     from bsscli.spectral.complex_nmf import ComplexNmf
 
     terms = Terms(*(np.float32(getattr(task.settings, name)) for name in Terms._fields))
-    return ComplexNmf(mixture, start, terms, task.stft, task.audio.shape[1], task.rate, task.random)
+    model = ComplexNmf(mixture, start, terms, task.stft, task.audio.shape[1], task.rate)
+    if task.settings.plain:  # free phases drift away from a sketch, which costs up to 1 dB
+        model.perturb(task.random)
+    return model
 
 
 def _complex_isnmf(task: Task, mixture: Spectrogram, start: Parts) -> ComplexModel:

@@ -14,8 +14,7 @@ from bsscli.phase.sinusoids import onsets, rotations, widened
 from bsscli.spectral.parts import Parts
 
 CHUNKS, ITERATIONS_PER_SEARCH = 8, 15
-# Radians. Components that all have the mixture's phase are a stationary point of the plain cost.
-JITTER = 0.1
+JITTER = 0.1  # radians
 
 
 class ComplexNmf:
@@ -27,7 +26,6 @@ class ComplexNmf:
         stft: Stft,
         length: int,
         rate: int,
-        random: np.random.Generator,
     ) -> None:
         """`terms.sparsity` is relative to the mixture's energy, as Kameoka has it."""
         self.stft, self.length, self.counts = stft, length, bin_counts(stft)
@@ -41,9 +39,6 @@ class ComplexNmf:
         rank = len(norms)
         self.terms = terms._replace(sparsity=np.float32(terms.sparsity * mixture.size / rank**0.5))
         self.phasors = np.repeat(phasors(self.mixture)[None], rank, axis=0)
-        for own in self.phasors:
-            angles = np.float32(2 * JITTER) * (random.random(own.shape, np.float32) - 0.5)
-            own *= np.cos(angles) + 1j * np.sin(angles)
         self.turns = rotations(self.spectra, stft)
         self.onsets = widened(
             np.array([onsets(level[:, None], rate / stft.hop) for level in self.activations.T])
@@ -55,6 +50,12 @@ class ComplexNmf:
         self.consistent = np.empty(
             (rank, len(mixture) if terms.consistency else 1, stft.bins), np.complex64
         )
+
+    def perturb(self, random: np.random.Generator) -> None:
+        """Components that all have the mixture's phase are a stationary point of the plain cost."""
+        for own in self.phasors:
+            angles = np.float32(2 * JITTER) * (random.random(own.shape, np.float32) - 0.5)
+            own *= np.cos(angles) + 1j * np.sin(angles)
 
     def component(self, k: int) -> Spectrogram:
         values: Spectrogram = self.activations[:, k, None] * self.spectra[k] * self.phasors[k]
