@@ -10,6 +10,7 @@ FAINTEST, FAINT = 1e-4, 1e-2  # energies. Below the first lie flickers of the la
 # Clean speech, the worst case, has up to OWN_PER_SECOND * p ** -OWN_SLOPE pulses of prominence over
 # p, for p from 1, and hardly any that are SURE.
 OWN_PER_SECOND, OWN_SLOPE = 8, 0.7
+PHRASE_SECONDS = 6  # over less, a creaky voice can exceed that
 LOWEST, LIKELY, SURE = 0.01, 30, 300
 MOST_FALSE, FEWEST, SPAN = 0.4, 2, 1000
 
@@ -37,7 +38,7 @@ def least_prominence(found: Doubles, seconds: float) -> float:
     ranked = np.sort(found[found > LOWEST])
     bars = np.maximum(ranked, 1)
     above = np.searchsorted(ranked, SPAN * bars) - np.arange(len(ranked))
-    own = OWN_PER_SECOND * seconds * bars**-OWN_SLOPE
+    own = OWN_PER_SECOND * max(seconds, PHRASE_SECONDS) * bars**-OWN_SLOPE
     return float(ranked[above > FEWEST + own / MOST_FALSE].min(initial=SURE))
 
 

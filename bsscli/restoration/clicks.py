@@ -70,16 +70,17 @@ def _recurring(errors: Floats, gaps: Indices, rate: int) -> Flags:
 
 
 def find_clicks(observed: Doubles, rate: int, seconds: float, caution: float) -> Clicks:
-    """`seconds` of the signal are real. `caution` scales the bar, as an amplitude."""
+    """`seconds` of the signal are real. `caution` scales the bars, as an amplitude."""
     size = max(round(BLOCK_SECONDS * rate / 4) * 4, SHORTEST_BLOCK)
     longest, spare = min(round(LONGEST_CLICK_SECONDS * rate), size // 3), margin(rate)
     large, errors = np.zeros((2, len(observed)), np.bool_), np.zeros(len(observed), np.float32)
     blocks = np.arange(2 * len(observed) // size - 1)
     cleaned, gaps = observed.copy(), np.empty((0, 2), np.intp)
-    samples = covered(gaps)
+    # Any lower, and the sound's own errors would run the candidates together.
+    samples, deviations = covered(gaps), DEVIATIONS * max(caution, 1)
     # A model learns a click unless it is fitted to a repair, and a loud click hides faint ones.
     for done in range(PASSES):
-        arguments = blocks, observed, cleaned, np.hanning(size), ORDER, DEVIATIONS
+        arguments = blocks, observed, cleaned, np.hanning(size), ORDER, deviations
         in_parallel(
             prediction_errors, len(blocks), len(blocks) * size * 4, *arguments, large, errors
         )
