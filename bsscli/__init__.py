@@ -5,9 +5,19 @@ from typing import TYPE_CHECKING, Any
 from bsscli.base.errors import BssError
 
 if TYPE_CHECKING:
-    from bsscli.api import separate
+    from bsscli.api import declick, enhance, evaluate, inpaint, invert, refine, separate, sync
 
-__all__ = ["BssError", "separate"]
+__all__ = [
+    "BssError",
+    "declick",
+    "enhance",
+    "evaluate",
+    "inpaint",
+    "invert",
+    "refine",
+    "separate",
+    "sync",
+]
 __version__ = "0.1.0"
 
 

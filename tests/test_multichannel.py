@@ -1,6 +1,18 @@
 import numpy as np
 import pytest
-from signals import RATE, assert_falls, assert_sums, gain, room, save, shared, snr, stems_in, voices
+from signals import (
+    RATE,
+    ROOT,
+    assert_falls,
+    assert_sums,
+    gain,
+    room,
+    save,
+    shared,
+    snr,
+    stems_in,
+    voices,
+)
 
 import bsscli
 
@@ -75,6 +87,13 @@ def test_paper_preset_is_one_stage():
     result, _ = separated(room(2, 2, 3), preset="paper", beta=0.5, bands=2)
     assert {stage: len(costs) for stage, costs in result.costs.items()} == {"ilrma": 200}
     assert (result.settings["window"], result.settings["hop"]) == ("256ms", "64ms")
+
+
+def test_paper_preset_stays_one_stage_where_people_take_turns():
+    mix = stems_in(ROOT / "examples" / "conversation", "mix.flac")[0]
+    result = bsscli.separate(mix, RATE, preset="paper", iterations=2)
+    assert list(result.costs) == ["ilrma"]
+    assert result.residual is None
 
 
 def test_warm_start_is_gaussian():

@@ -11,7 +11,7 @@ from bsscli.pipelines.survey import Survey
 from bsscli.settings.common import MOST_CHANNELS, MOST_SOURCES
 from bsscli.settings.declaration import Values, flag
 from bsscli.settings.kinds import Span
-from bsscli.settings.method_options import needs_of, unused_options, with_method
+from bsscli.settings.method_options import is_bare, needs_of, unused_options, with_method
 from bsscli.settings.methods import METHODS, Needs, choose
 from bsscli.settings.preset_files import recorded
 from bsscli.settings.request import Request, frame_sizes
@@ -79,7 +79,7 @@ def needs_survey(request: Request) -> bool:
     given = request.given
     if "model" in given or "example" in given:
         return False
-    return "sources" not in given or not (given.get("plain") or needs_of(request) is Needs.ONE)
+    return "sources" not in given or not (is_bare(request) or needs_of(request) is Needs.ONE)
 
 
 def most_sources(request: Request, found: Channels) -> int:
@@ -106,15 +106,12 @@ def _count(request: Request, found: Channels, survey: Survey, journal: Journal) 
     channels = len(found.kept)
     if not survey.count or (survey.count == 1 and needs_of(request) is Needs.ONE):
         sources = min(max(channels, 2), MOST_UNCOUNTED)
-        where = (
-            "with an example"
-            if examples
-            else "in one channel"
-            if channels < 2
-            else "in music"
-            if survey.music
-            else "in this sound"
-        )
+        cases = {
+            "with an example": examples,
+            "in one channel": channels < 2,
+            "in music": survey.music,
+        }
+        where = next((words for words, holds in cases.items() if holds), "in this sound")
         journal.notice(
             f"cannot count sources {where}, so took {sources}. Give -n if that is wrong."
         )
@@ -201,7 +198,7 @@ def plan(
     for text in choices.notices if channels else ():
         journal.notice(text)
     needs = METHODS[method].needs
-    staged = needs is not Needs.ONE and not (request.given.get("plain") or saved)
+    staged = needs is not Needs.ONE and not (is_bare(request) or saved)
     cast = survey.cast if staged else None
     settings = replace(with_method(request, method, journal, bool(cast)), sources=sources)
     if "starts" not in request.given and sources in RESTARTED_SOURCES:
@@ -216,6 +213,8 @@ def plan(
     denoise = staged and (settings.post_filter if linear else settings.refine)
     denoise &= bool(cast) or survey.noisy or (sources == 1 and not survey.music)
     residual = bool(cast) or denoise or (linear and channels > sources)
-    follows = staged and settings.follow and not (cast or survey.music)
+    follows = (
+        needs is not Needs.ONE and not saved and settings.follow and not (cast or survey.music)
+    )
     small = channels <= 4 and settings.method == "cacgmm" and length > segment
     return Plan(settings, window, hop, segment, residual, denoise, follows, cast, 1 + small)

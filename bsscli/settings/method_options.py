@@ -91,3 +91,9 @@ def needs_of(request: Request) -> Needs | None:
     linear_only = set(METHODS["ilrma"].options) - set(METHODS["cacgmm"].options)
     wanted = linear_only & request.flags.keys() or request.given.get("post_filter") is False
     return Needs.ONE_PER_SOURCE if wanted else None
+
+
+def is_bare(request: Request) -> bool:
+    """Turning off every stage, as the preset `paper` does, is as good as --plain."""
+    stages = "robust_start", "align", "refine", "post_filter"
+    return request.given.get("plain") or not any(request.given.get(name, True) for name in stages)
