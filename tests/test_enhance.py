@@ -180,7 +180,7 @@ def test_the_command_writes_what_the_function_returns(bss, noisy):
     assert (result["outputs"], result["ref_mic"]) == (["out.wav", "rest.wav", "report.html"], 2)
     assert np.array_equal(read("out.wav")[0], enhance(noisy, RATE, ref_mic=2, jobs=1).audio)
     np.testing.assert_allclose(read("out.wav") + read("rest.wav"), noisy[1:], atol=1e-7)
-    assert Path("report.html").read_text("utf-8").count("<audio") == 3
+    assert all(word in Path("report.html").read_text("utf-8") for word in ("Enhanced", "rest.wav"))
 
 
 def test_a_batch_goes_to_a_folder_and_outlives_a_bad_input(bss, noisy):

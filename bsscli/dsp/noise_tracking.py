@@ -69,7 +69,7 @@ def noise_power(powers: Floats, stft: Stft, rate: int) -> Floats:
     """Both are (bin, frame). The result is positive."""
     width = max(round(CELL_HZ * stft.window / rate), 1)
     span = max(round(CELL_SECONDS * rate / stft.hop), 1)
-    coarse = block_means(powers, span, 1)
+    coarse = block_means(powers, span, 1) if span > 1 else powers.copy()
     coarse += LEAST * coarse.mean() + 1e-20
     phrase = round(PHRASE_SECONDS * rate / (span * stft.hop))
     level = spread(changes(block_means(coarse, width, 0), phrase), width, len(powers), 0)

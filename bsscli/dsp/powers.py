@@ -24,7 +24,7 @@ def smoothed(values: Floats, across: int, along: int) -> Floats:
 
 def spread(values: Floats, size: int, count: int, axis: int) -> Floats:
     """Back from `block_means` to `count` values."""
-    return np.repeat(values, np.diff(np.arange(0, count, size), append=count), axis)
+    return np.repeat(values, size, axis)[(slice(None),) * axis + (slice(count),)]
 
 
 def shrinkage(found: ArrayLike, doubt: float) -> Floats:

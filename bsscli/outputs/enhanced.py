@@ -25,4 +25,6 @@ def write_enhanced(enhancement: Enhancement, placed: Placed, delivery: Delivery)
             for title, (path, *_) in zip(("Enhanced", "Removed"), sounds, strict=True)
         ]
         about = recorded(enhancement.settings) | enhancement.summary()
-        delivery.write(page, report_html(recording, length, shown, page, about, delivery.journal))
+        heard = {"Input": [enhancement.reference]}
+        html = report_html(recording, length, shown, page, about, delivery.journal, heard)
+        delivery.write(page, html)

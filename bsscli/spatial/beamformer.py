@@ -14,11 +14,13 @@ from bsscli.base.threads import in_parallel
 from bsscli.dsp.noise_tracking import noise_power
 from bsscli.dsp.powers import power, smoothed
 from bsscli.dsp.stft import Stft, stft_near
+from bsscli.spatial.covariances import adjoint, inverse, loaded, traces
 
 # The window should hold the early echoes many times over, and leave frames enough to learn from.
 SHORTEST_WINDOW, LONGEST_WINDOW, FRAMES_PER_CHANNEL = 0.032, 0.256, 20
-NOISE_ALONE, CLEAN = 1.3, 5.0  # an eigenvalue without the talker; its excess for half the gain
-LOADING, BINS_AT_ONCE = 1e-6, 16
+NOISE_ALONE, CLEAN = 1.3, 10.0  # an eigenvalue without the talker; its excess for half the gain
+REFINED_HZ = 4000  # above, a second fit gains next to nothing
+LOADING, BINS_AT_ONCE = 1e-5, 32
 
 
 class Directions(NamedTuple):
@@ -36,16 +38,11 @@ def covariances(spectra: Spectrogram, weights: Floats) -> Matrices:
     return (spectra @ weighted.swapaxes(1, 2)).astype(np.complex128)
 
 
-def traces(matrices: Matrices) -> Doubles:
-    sums: Doubles = np.einsum("fii->f", matrices).real[:, None, None] + 1e-30
-    return sums
-
-
 def diagonalised(total: Matrices, noise: Matrices) -> Directions:
-    factor = np.linalg.cholesky(noise + LOADING * traces(noise) * np.eye(noise.shape[1]))
-    whitening = np.linalg.inv(factor)
-    ratios, vectors = np.linalg.eigh(whitening @ total @ whitening.conj().swapaxes(1, 2))
-    return Directions(ratios, vectors.conj().swapaxes(1, 2) @ whitening, factor @ vectors)
+    factor = np.linalg.cholesky(loaded(noise, LOADING))
+    whitening = inverse(factor.astype(np.complex128))
+    ratios, vectors = np.linalg.eigh(whitening @ total @ adjoint(whitening))
+    return Directions(ratios, adjoint(vectors) @ whitening, factor @ vectors)
 
 
 def wiener_filters(directions: Directions, heard: Doubles) -> Matrices:
@@ -67,7 +64,7 @@ def fitted_filters(
     rest = covariances(spectra, quiet / (noise * quiet.sum(axis=1, keepdims=True)))
     if sample is not None:
         known = covariances(sample, np.ones_like(sample[:, 0].real))
-        rest = (rest + known * (traces(rest) / traces(known))) / 2
+        rest = (rest + known * (traces(rest) / (traces(known) + 1e-30))[:, None, None]) / 2
     directions = diagonalised(total, rest)
     return directions.filters[:, -1:], wiener_filters(directions, heard)
 
@@ -96,10 +93,13 @@ def beamform(
             )
             powers[band] = power(best.astype(np.complex64) @ spectra[band])[:, 0]
 
-    for width in 8, 0:  # the second time, the best direction tells where the talker is
+    # The second time, the best direction tells when the talker sounds.
+    for width, hz in (8, rate), (0, REFINED_HZ):
+        count = min(int(hz * stft.window / rate) // BINS_AT_ONCE + 1, len(bands))
+        powers = powers[: count * BINS_AT_ONCE]
         noise = noise_power(powers, stft, rate)
         noise = np.maximum(noise, 0.01 * noise.mean(axis=1, keepdims=True))
-        in_parallel(fit, len(bands), spectra.size, smoothed(powers, width, 1), noise)
+        in_parallel(fit, count, spectra.size, smoothed(powers, width, 1), noise)
 
     def filtered(values: Spectrogram, length: int) -> Floats:
         return stft.inverse((filters @ values)[:, 0], length)

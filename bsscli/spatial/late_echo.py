@@ -20,8 +20,11 @@ from bsscli.dsp.powers import shrinkage, smoothed
 from bsscli.dsp.stft import Stft
 
 WINDOW_SECONDS, HOP_SECONDS, DELAY = 0.036, 0.011, 5  # the delay is in frames
+# Many channels cancel nearly all, so a sharp cut and deep decays count for more than a fine filter.
+MANY_CHANNELS, SHARP_WINDOW = 4, 0.032
 BAND = 8  # bins that share one size and one shrinkage
-FIRST_TAPS, MOST_TAPS, MOST_LAGS, FRAMES_PER_TAP = 48, 96, 96, 6
+FIRST_TAPS, MOST_TAPS, AMPLE_LAGS, FRAMES_PER_TAP = 48, 84, 16, 6
+LOW_BANDS, HIGH_EFFORT = 20, 0.7  # above 4.5 kHz, air soon stills a room: fewer taps and passes do
 FEWEST_FRAMES = 120  # in fewer, a held vowel cannot be told from a room
 GROWTH = 1.5
 CONVERSATION_RANK = 6
@@ -37,8 +40,8 @@ LEAST_FLOOR, ECHO_FLOOR = 0.01, 3.0
 LOADING, SILENT = 5e-5, 1e-12
 
 
-def echo_stft(rate: int) -> Stft:
-    window = fast_size(WINDOW_SECONDS * rate)
+def echo_stft(rate: int, channels: int) -> Stft:
+    window = fast_size((SHARP_WINDOW if channels > MANY_CHANNELS else WINDOW_SECONDS) * rate)
     return Stft(window, min(max(round(HOP_SECONDS * rate), 1), window // 2))
 
 
@@ -59,8 +62,8 @@ def strongest_directions(band: Spectrogram, count: int) -> Spectrogram:
 
 def past_frames(rows: Floats) -> Floats:
     """A view of (bin, row, frame) as (bin, lag, row, frame), youngest first."""
-    padded = np.pad(rows, ((0, 0), (0, 0), (DELAY + MOST_LAGS - 1, 0)))
-    return sliding_window_view(padded, rows.shape[2], axis=2)[:, :, MOST_LAGS - 1 :: -1].swapaxes(
+    padded = np.pad(rows, ((0, 0), (0, 0), (DELAY + MOST_TAPS - 1, 0)))
+    return sliding_window_view(padded, rows.shape[2], axis=2)[:, :, MOST_TAPS - 1 :: -1].swapaxes(
         1, 2
     )
 
@@ -120,20 +123,22 @@ def supported_lags(evidence: Doubles) -> int:
     return lags and int(GROWTH * lags) + 1
 
 
-def band_echo(band: Spectrogram, rank: int) -> tuple[Spectrogram, float]:
+def band_echo(band: Spectrogram, rank: int, effort: float) -> tuple[Spectrogram, float]:
     """The late echo in a few bins, as (bin, channel, frame), and how sure that is, up to 1."""
     frames = band.shape[2]
     present, past = planes(band), past_frames(planes(strongest_directions(band, rank)))
     spare = max(frames - FEWEST_FRAMES, 0)
-    most = min(MOST_LAGS, MOST_TAPS // rank, spare // (FRAMES_PER_TAP * rank))
+    most = min(int(effort * max(MOST_TAPS // rank, AMPLE_LAGS)), spare // (FRAMES_PER_TAP * rank))
     lags, echo, share = FIRST_TAPS // rank, np.zeros_like(present), 0.0
     energy = float(np.vdot(present, present)) + SILENT
-    for step in range(PASSES):
-        if not (lags := min(lags, most)):
+    least = LEAST_FLOOR * min(MANY_CHANNELS / band.shape[1], 1) ** 2
+    passes = int(effort * PASSES)
+    for step in range(passes):
+        if not (lags := min(lags, most)) or (step > 1 and share < OWN_SHARE / 2):
             return np.zeros_like(band), 0
-        stride = 1 if step == PASSES - 1 else max(frames // PILOT_FRAMES, 1)
+        stride = 1 if step == passes - 1 else max(frames // PILOT_FRAMES, 1)
         some = np.s_[..., step % stride :: stride]
-        weights = frame_weights(present - echo, LEAST_FLOOR + ECHO_FLOOR * share / rank**3)[some]
+        weights = frame_weights(present - echo, least + ECHO_FLOOR * share / rank**3)[some]
         products = weighted_products(past[:, :lags][some], present[some], weights)
         filters, evidence = shrunk_filters(products, lags, rank, weights.shape[1])
         echo = predicted(filters, past[:, :lags])
@@ -156,7 +161,8 @@ def keep_late_echo(spectrogram: Spectrogram, rank: int) -> None:
 
     def work(start: int, stop: int) -> None:
         for index in order[start:stop]:
-            bands[index][:], sure[index] = band_echo(bands[index], min(rank, len(spectrogram)))
+            effort = 1 if index < LOW_BANDS else HIGH_EFFORT
+            bands[index][:], sure[index] = band_echo(bands[index], rank, effort)
 
     in_parallel(work, len(bands), 10 * spectrogram.size)
     spectrogram *= np.float32(np.clip(sure[:VOICE_BANDS].sum() / FEW_BANDS - 1, 0, 1))
@@ -170,10 +176,10 @@ def dereverberate(audio: Floats, rate: int, rank: int = CONVERSATION_RANK) -> Fl
     channels = Channels(Moments.of(np.array_split(audio, audio.size // 2**20 + 1, axis=1)))
     if not channels.kept:
         return audio.copy()
-    own, stft = channels.independent(audio), echo_stft(rate)
+    own, stft = channels.independent(audio), echo_stft(rate, len(channels.kept))
     own /= (level := power_level(own))
     spectrogram = stft.forward(own)
     del own
-    keep_late_echo(spectrogram, rank)
+    keep_late_echo(spectrogram, min(rank, len(spectrogram)))
     expansion = level * channels.expansion.astype(np.float32)
     return audio - expansion @ stft.inverse(spectrogram, audio.shape[1])

@@ -24,8 +24,11 @@ def candidates(spectrum: Spectrogram) -> tuple[Indices, Doubles]:
     """The bins whose phase turns steadily, and by how many cycles in a frame."""
     size = min(BLOCK, spectrum.shape[1])
     blocks = spectrum[:, : spectrum.shape[1] // size * size].reshape(len(spectrum), -1, size)
-    peaks = (abs(np.fft.fft(blocks / (abs(blocks) + TINY), 2 * size)) ** 2).mean(axis=1)
-    bins = np.flatnonzero(peaks.max(axis=1) > LEAST_PEAK * size**2)
+    turned = np.fft.fft(blocks / (abs(blocks) + TINY), 2 * size, norm="forward")  # stays single
+    shares = 4 * power(np.asarray(turned, np.complex64)).mean(axis=1).max(axis=1)
+    count = blocks.shape[1]
+    chance = 2.5 / size * (1 + 4 / count**0.5 + 4 / count)  # the most that noise reaches, roughly
+    bins = np.flatnonzero(shares > max(LEAST_PEAK, chance))
     phases = spectrum[bins] / (abs(spectrum[bins]) + TINY)
     fine = 4 * spectrum.shape[1]
     return bins, abs(np.fft.fft(phases, fine)).argmax(axis=1) / fine
