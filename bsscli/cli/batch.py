@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bsscli.base.errors import BssError, naming
@@ -66,6 +67,10 @@ def _outcomes(jobs: list[Job], running: Running) -> Iterator[tuple[Facts, int]]:
         return
     from tqdm import tqdm
 
+    # Threads that import Numba at once see it half made, and fail or hang.
+    import_module("numba")
+    if not running.quiet:
+        announce_compiling()
     workers = max(min(cores, len(jobs), int(usable_memory() // MEMORY_PER_JOB)), 1)
     pool = ThreadPoolExecutor(workers)
     try:

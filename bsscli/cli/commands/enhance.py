@@ -23,7 +23,7 @@ def _work(settings: EnhanceSettings, paths: list[str], delivery: "Delivery") -> 
     from bsscli.inputs.recording import FileRecording, read_example
     from bsscli.inputs.synced import SyncedFiles
     from bsscli.outputs.enhanced import write_enhanced
-    from bsscli.outputs.placing import Placed
+    from bsscli.outputs.placing import placed_whole
     from bsscli.pipelines.enhancement import Enhancement
 
     recording: FileRecording | SyncedFiles
@@ -35,7 +35,8 @@ def _work(settings: EnhanceSettings, paths: list[str], delivery: "Delivery") -> 
         recording = delivery.open(paths, settings)
     noise = read_example(settings.noise, recording.rate) if settings.noise else None
     enhancement = Enhancement(recording, settings, delivery.journal, noise)
-    write_enhanced(enhancement, Placed(recording, [enhancement.reference]), delivery)
+    placed = placed_whole(recording)._replace(channels=[enhancement.reference])
+    write_enhanced(enhancement, placed, delivery)
     return {**enhancement.summary(), "settings": recorded(settings)}
 
 
