@@ -14,7 +14,7 @@ def speech_rate(rate: int) -> int:
     return min(rate, SPEECH_RATE)
 
 
-def _resampled(audio: Floats, rate: int, new_rate: int, length: int) -> Floats:
+def resampled(audio: Floats, rate: int, new_rate: int, length: int) -> Floats:
     import soxr
 
     out = np.zeros((len(audio), length), np.float32)
@@ -30,7 +30,7 @@ def _resampled(audio: Floats, rate: int, new_rate: int, length: int) -> Floats:
 def narrowed(audio: Floats, rate: int) -> Floats:
     if rate <= SPEECH_RATE:
         return audio
-    return _resampled(audio, rate, SPEECH_RATE, -(-audio.shape[1] * SPEECH_RATE // rate))
+    return resampled(audio, rate, SPEECH_RATE, -(-audio.shape[1] * SPEECH_RATE // rate))
 
 
 def at_full_rate(stems: Floats, narrow: Floats, whole: Floats, rate: int) -> Floats:
@@ -44,7 +44,7 @@ def at_full_rate(stems: Floats, narrow: Floats, whole: Floats, rate: int) -> Flo
     size = round(BLOCK_SECONDS * SPEECH_RATE)
     treble = running_mean(block_means(np.diff(parts, 4, append=parts[:, -4:]) ** 2, size), 1)
     shares = treble / (treble.sum(axis=0) + np.float32(1e-20))
-    wide = _resampled(parts, SPEECH_RATE, rate, len(whole))
+    wide = resampled(parts, SPEECH_RATE, rate, len(whole))
     upper, step = whole - wide.sum(axis=0), size * rate / SPEECH_RATE
 
     def extend(row: int) -> None:

@@ -1,0 +1,60 @@
+"""Bleed above the speech band, where the least movement defeats a filter, so that masks must do."""
+
+import numpy as np
+
+from bsscli.base.arrays import Flags, Floats
+from bsscli.base.sizes import fast_size
+from bsscli.dsp.smoothing import block_means, running_mean
+from bsscli.dsp.stft import Stft
+
+LOWEST_HZ = 7500  # where resampling to the speech rate begins to lose sound
+WINDOW_SECONDS, BAND_BINS = 0.016, 12
+FLOOR_SHARE, NOISE_MARGIN = 0.05, 1.5  # the quietest frames understate the noise
+LOUD_SHARE, CLEAR_SHARE = 0.2, 0.25  # of a source's frames; of those, the ones freest of the owner
+TINY = np.float32(1e-30)
+
+
+def _kept(power: Floats, owns: Flags, sounding: Flags) -> Floats:
+    """Gains for (microphone, band, frame) powers, given when each source is sounding."""
+    live = power.any(axis=1)
+    noise = np.zeros((*power.shape[:2], 1), np.float32)
+    for mic in np.flatnonzero(live.any(axis=1)):
+        noise[mic, :, 0] = NOISE_MARGIN * np.quantile(power[mic][:, live[mic]], FLOOR_SHARE, axis=1)
+    sound, bleed = np.maximum(power - noise, 0), np.zeros_like(power)
+    for own, frames in zip(owns, sounding, strict=True):
+        source = sound[own].mean(axis=0) * frames
+        count = max(int(LOUD_SHARE * frames.sum()), 1)
+        loud = np.argpartition(source, -count)[None, :, -count:]
+        ratios = np.take_along_axis(sound[~own], loud, 2) / (
+            np.take_along_axis(source[None], loud, 2) + TINY
+        )
+        couplings = np.quantile(ratios, CLEAR_SHARE, axis=2, keepdims=True)
+        # A source that is louder elsewhere than at home has nothing of its own in this band.
+        bleed[~own] += np.where(couplings < 1, couplings, 0) * source
+    # Whatever is loudest at a microphone is its own, even if nothing was heard of it below.
+    at_home = (owns.T @ sounding)[:, None] | (power >= power.max(axis=0)) & owns.any(0)[
+        :, None, None
+    ]
+    kept = np.where(at_home, 1 - bleed / (power + TINY), 0)
+    return np.clip(kept, np.sqrt(noise / np.maximum(power, noise + TINY)), 1, dtype=np.float32)
+
+
+def upper_bleed(audio: Floats, rate: int, gains: Floats, owns: Flags, sounding: Flags) -> Floats:
+    """`sounding` (source, step) spans the audio evenly. No band falls below its room tone."""
+    window = fast_size(WINDOW_SECONDS * rate)
+    stft, lowest = Stft(window, window // 2), round(LOWEST_HZ * window / rate)
+
+    def band_power(track: Floats) -> Floats:
+        return block_means(abs(stft.by_frame(track)[:, lowest:]) ** 2, BAND_BINS).T
+
+    power = np.array([band_power(track * gain) for track, gain in zip(audio, gains, strict=True)])
+    frames = power.shape[2]
+    steps = np.arange(frames) * sounding.shape[1] // frames
+    removed = 1 - _kept(running_mean(power, 1), owns, sounding[:, steps])
+    bleed = np.empty(audio.shape, np.float32)
+    for track, shares, out in zip(audio, removed, bleed, strict=True):
+        spectrogram = stft.by_frame(track)
+        spectrogram[:, :lowest] = 0
+        spectrogram[:, lowest:] *= shares.T.repeat(BAND_BINS, 1)[:, : stft.bins - lowest]
+        out[:] = stft.from_frames(spectrogram, len(track))
+    return bleed
