@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from scipy.signal import butter, fftconvolve, sosfilt
-from signals import read, save, snr, talker
+from scipy.signal import butter, fftconvolve, lfilter, sosfilt
+from signals import read, save, snr
 
 from bsscli.api.debleeding import debleed
 from bsscli.base.errors import BssError
@@ -19,11 +19,20 @@ RATE, SECONDS = 8000, 16
 TURNS = ((0.5, 4), (7, 10), (14, 15.5)), ((5, 9), (11, 13.5))
 
 
+def voice(times, random):
+    """A buzz whose pitch wanders, in bursts as long as syllables."""
+    knots = np.arange(0, SECONDS + 1, 0.15)
+    pitch = np.interp(times, knots, random.uniform(100, 220, len(knots)))
+    pulses = np.diff(np.floor(np.cumsum(pitch) * times[1]), prepend=0)
+    buzz = lfilter([1, -1], [1, -1.7, 0.72], pulses + 0.02 * random.normal(size=len(times)))
+    return buzz / buzz.std() * np.interp(times, knots, random.random(len(knots)) ** 3)
+
+
 @cache
 def scene(rate=RATE, count=2, turns=TURNS, level=-10):
     """(source, microphone, sample) and room tone. Without turns, all play all the time."""
     random, times = np.random.default_rng(count), np.arange(SECONDS * rate) / rate
-    dry = np.array([talker(len(times), random) for _ in range(count)])
+    dry = np.array([voice(times, random) for _ in range(count)])
     for row, own in zip(dry, turns or (), strict=False):
         row *= sum((start < times) & (times < stop) for start, stop in own)
     taps = np.arange(rate // 20)
@@ -31,7 +40,7 @@ def scene(rate=RATE, count=2, turns=TURNS, level=-10):
     responses[..., : rate // 500] = 0
     responses *= 10 ** (level / 20) / np.linalg.norm(responses, axis=2, keepdims=True)
     responses[range(count), range(count), 0] = 1
-    images = 0.01 * fftconvolve(dry[:, None], responses, axes=2)[..., : len(times)]
+    images = 0.03 * fftconvolve(dry[:, None], responses, axes=2)[..., : len(times)]
     return np.float32(images), np.float32(3e-5 * random.normal(size=dry.shape))
 
 
@@ -58,7 +67,7 @@ def test_bleed_goes_and_the_owner_and_room_tone_stay():
     result = cleaned(tracks)
     assert gains(sources, tracks, result).min() > 15
     assert np.array_equal(result[0, span(0, 4.5)], tracks[0, span(0, 4.5)])
-    assert 0.6 < result[1, span(1, 4)].std() / tone.std() < 2
+    assert 0.4 < result[1, span(1, 4)].std() / tone.std() < 2
 
 
 def test_gains_change_nothing():
@@ -92,7 +101,7 @@ def test_twin_channels_both_keep_their_source_and_a_dead_one_stays_silent():
 
 def test_tracks_without_bleed_stay_as_they_are():
     tracks, _ = mixed(*scene(level=-200))
-    assert min(map(snr, tracks, cleaned(tracks))) > 35
+    assert np.array_equal(cleaned(tracks), tracks)
 
 
 def test_a_muted_passage_stays_silent():

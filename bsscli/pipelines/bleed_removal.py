@@ -66,7 +66,7 @@ class BleedRemoval:
             for index, track in enumerate(recording.tracks)
             for _ in track.numbers
         ]
-        self._appraisal = Appraisal(rate, judged=False, timed=settings.turns)
+        self._appraisal = Appraisal(rate, count, judged=False, timed=settings.turns)
         self._energies = np.zeros((2, count))  # of the tracks, and of what is removed
         self._explain()
 
@@ -99,7 +99,9 @@ class BleedRemoval:
         )
         for index, (first, last) in enumerate(pairwise(edges)):
             mics = running[:, index] > 0
-            low, high = next(run for run in runs(running[mics].all(axis=0)) if run[1] > index)
+            low, high = next(
+                run for run in runs(running[mics].min(axis=0, initial=1) > 0) if run[1] > index
+            )
             low, high = (
                 max(edges[low], first - CONTEXT * rate),
                 min(edges[high], last + CONTEXT * rate),

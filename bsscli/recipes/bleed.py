@@ -8,7 +8,7 @@ import numpy as np
 
 from bsscli.base.arrays import Flags, Floats
 from bsscli.dsp.levels import power_level
-from bsscli.dsp.smoothing import interpolated, running_mean, widened
+from bsscli.dsp.smoothing import block_means, interpolated, running_mean, widened
 from bsscli.dsp.stft import Stft, stft_near
 from bsscli.dsp.wideband import narrowed, resampled, speech_rate
 from bsscli.recipes.refinement import LAST_LEAK, variances_of
@@ -26,10 +26,12 @@ from bsscli.spatial.whitening import analyse
 
 WINDOWS_PER_CHANNEL = 10  # the fewest from which to learn
 USUAL_BLEED = 0.06  # of a source's power at its own microphone; only a start
-MIXTURE_STEPS, WIENER_STEPS, SWEEPS = (3, 1), 3, 2
+MIXTURE_STEPS, WIENER_STEPS, SWEEPS = (3, 1), 4, 2
 SILENT_PRIOR = np.float32(0.01)  # so that a faint voice under a loud one keeps its clearest bins
-LEADING, OWN_SHARE = 2, 0.5  # a bin's power over the other tracks'; such bins' share of a frame
+# A bin's power over the other tracks', and such bins' share of a frame. Noise reaches 0.36.
+LEADING, OWN_SHARE = 4, 0.5
 CROWDED_SHARE = 0.6  # of the time in which anything sounds
+TONE_SPREAD, FEWEST_FRAMES = 1.6, 100  # the power of room tone alone varies by less
 LINEAR_WINDOW_SECONDS = 0.512
 FILTER_COST = 400  # in frames, for a filter tap that takes all of another track
 
@@ -114,8 +116,8 @@ def _bleed_of_ensemble(audio: Floats, rate: int, owns: Flags) -> Floats:
         alone, level = inverse(data.colouring), (abs(data.colouring) ** 2).sum(axis=2).T
         made_up = np.stack([alone.real, alone.imag], axis=2, dtype=np.float32)
         costs = FILTER_COST * (1 - np.eye(count))[:, None] / level[:, :, None]
-        weights = 1 / variances_of(audio - bleed, stft, LAST_LEAK)
-        weights = np.concatenate([weights, costs], axis=2, dtype=np.float32)
+        weights = variances_of(audio - bleed, stft, LAST_LEAK)
+        weights = np.concatenate([np.reciprocal(weights), costs], axis=2, dtype=np.float32)
         taught = replace(data, rows=np.concatenate([data.rows, made_up], axis=3))
         filters = identity_filters(data)
         update_filters(taught, filters, weights, np.arange(data.bins), SWEEPS, weights)
@@ -143,6 +145,16 @@ def fades(flags: Flags, length: int) -> Floats:
     return interpolated(running_mean(flags.astype(np.float32), FADE_FRAMES), step, step / 2, length)
 
 
+def _hears_others(track: Floats, others_alone: Flags) -> bool:
+    """Tracks from different rooms do not, and an estimate of their bleed would only do harm."""
+    size = -(-len(track) // len(others_alone))
+    power = block_means(np.diff(track) ** 2, size)  # differences, so that rumble hides nothing
+    chosen = power[others_alone[np.arange(len(power)) * size * len(others_alone) // len(track)]]
+    if chosen.size < FEWEST_FRAMES:
+        return True
+    return bool(np.quantile(chosen, 0.9) > TONE_SPREAD * np.quantile(chosen, 0.1))
+
+
 def find_bleed(audio: Floats, rate: int, seating: Seating) -> Bleed:
     """Exactly zero in a track wherever no other source sounds."""
     owns, length, low_rate = seating.owns, audio.shape[1], speech_rate(rate)
@@ -153,11 +165,13 @@ def find_bleed(audio: Floats, rate: int, seating: Seating) -> Bleed:
         return Bleed(np.zeros_like(audio), np.full((len(owns), 1), bool(level)))
     narrow /= level
     bleed, sounding = _narrow_bleed(narrow, low_rate, owns)
-    gains = seating.gains / level
+    others, gains = ~owns.T @ sounding, seating.gains / level
+    for mic, alone in enumerate(others & ~(owns.T @ sounding)):
+        others[mic] &= _hears_others(narrow[mic], alone)
     bleed /= gains[:, None]
     if rate > low_rate:
         bleed = resampled(bleed, low_rate, rate, length)
         bleed += upper_bleed(audio - bleed, rate, gains, owns, sounding)
-    for track, others in zip(bleed, ~owns.T @ sounding, strict=True):
-        track *= fades(others, length)
+    for track, flags in zip(bleed, others, strict=True):
+        track *= fades(flags, length)
     return Bleed(bleed, sounding)

@@ -70,9 +70,16 @@ def _broad_lead(lead: Floats, onsets: Flags) -> float:
 
 
 def _band_swing(lead: Floats, first: Flags, second: Flags) -> float:
-    """The most that two bands reach. Instruments that all play at once never lead in most bands."""
+    """The widest in any band. Instruments that all play at once never lead in most bands."""
     bands = zip(lead, first, second, strict=True)
-    return sorted(_extreme(band[up]) + _extreme(-band[down]) for band, up, down in bands)[-2:][0]
+    return max(_extreme(band[up]) + _extreme(-band[down]) for band, up, down in bands)
+
+
+def _drier(levels: Floats, floors: Floats) -> float:
+    """Positive if the first track's level changes more: echo fills the dips of the farther one."""
+    clear = (levels - floors > 2 * AUDIBLE).all(axis=0)
+    changes = abs(np.diff(levels))[:, clear[:, 1:] & clear[:, :-1]]
+    return float((changes[0] - changes[1]).sum())
 
 
 def _compare(levels: Floats, floors: Floats, rising: Flags) -> tuple[float, bool] | None:
@@ -87,13 +94,11 @@ def _compare(levels: Floats, floors: Floats, rising: Flags) -> tuple[float, bool
     if high - low > SWING:
         return (low + high) / 2, False
     gain, onsets = float(np.median(floors[0] - floors[1])), first & second
-    if not onsets.any():
+    if not onsets.any() or _band_swing(lead, first, second) > SWING:
         return gain, False
-    usual, echoes = float(np.median(lead[onsets])), (audible & ~rising).all(axis=0)
-    if abs(usual - gain) < NEARER:
-        return gain, _band_swing(lead, first, second) < SWING
-    # One recorder may be noisier than another. If the echoes contradict the floors, play safe.
-    if echoes.any() and np.sign(usual - gain) * (np.median(lead[echoes]) - usual) > 1:
+    usual = float(np.median(lead[onsets]))
+    # One recorder may be noisier than another. If the sound contradicts the floors, play safe.
+    if abs(usual - gain) < NEARER or _drier(levels, floors) * (usual - gain) < 0:
         return usual, True
     return gain, False
 
@@ -119,4 +124,4 @@ def find_seating(levels: Floats) -> Seating:
         return bool((leading & onsets[group]).sum() >= FEWEST_PATCHES)
 
     groups = np.unique(together, axis=0)[::-1]
-    return Seating(np.float32(10) ** np.float32(-extra / 20), groups[list(map(has_source, groups))])
+    return Seating((10 ** (-extra / 20)).astype(np.float32), groups[list(map(has_source, groups))])

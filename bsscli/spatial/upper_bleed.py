@@ -16,10 +16,10 @@ TINY = np.float32(1e-30)
 
 def _kept(power: Floats, owns: Flags, sounding: Flags) -> Floats:
     """Gains for (microphone, band, frame) powers, given when each source is sounding."""
-    live = power.any(axis=1)
     noise = np.zeros((*power.shape[:2], 1), np.float32)
-    for mic in np.flatnonzero(live.any(axis=1)):
-        noise[mic, :, 0] = NOISE_MARGIN * np.quantile(power[mic][:, live[mic]], FLOOR_SHARE, axis=1)
+    for bands, floor in zip(power, noise, strict=True):
+        if (live := bands[:, bands.any(axis=0)]).size:
+            floor[:, 0] = NOISE_MARGIN * np.quantile(live, FLOOR_SHARE, axis=1)
     sound, bleed = np.maximum(power - noise, 0), np.zeros_like(power)
     for own, frames in zip(owns, sounding, strict=True):
         source = sound[own].mean(axis=0) * frames
@@ -32,11 +32,10 @@ def _kept(power: Floats, owns: Flags, sounding: Flags) -> Floats:
         # A source that is louder elsewhere than at home has nothing of its own in this band.
         bleed[~own] += np.where(couplings < 1, couplings, 0) * source
     # Whatever is loudest at a microphone is its own, even if nothing was heard of it below.
-    at_home = (owns.T @ sounding)[:, None] | (power >= power.max(axis=0)) & owns.any(0)[
-        :, None, None
-    ]
-    kept = np.where(at_home, 1 - bleed / (power + TINY), 0)
-    return np.clip(kept, np.sqrt(noise / np.maximum(power, noise + TINY)), 1, dtype=np.float32)
+    loudest = (power >= power.max(axis=0)) & owns.max(axis=0)[:, None, None]
+    shares = np.where((owns.T @ sounding)[:, None] | loudest, 1 - bleed / (power + TINY), 0)
+    kept: Floats = np.maximum(shares, np.sqrt(noise / np.maximum(power, noise + TINY)))
+    return kept
 
 
 def upper_bleed(audio: Floats, rate: int, gains: Floats, owns: Flags, sounding: Flags) -> Floats:
