@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -137,10 +138,12 @@ def close_miked(ingredients, dry, rate, room, mics, level):
 
 
 def music(arguments):
-    heading("Tune", *COLUMNS, "Above 8 kHz: input", "bss")
+    heading("Tune", *COLUMNS, "Brightest part above 8 kHz: input", "bss")
     random = np.random.default_rng(arguments.seed)
-    for tune in BANDS:
+    for apart, tune in product((False, True), BANDS):
         dry, rate = read(arguments.ingredients / f"music/tune{tune}.flac")
+        # Parts that were recorded together already hold some of each other, until they are shifted.
+        dry = np.array([np.roll(part, round(3.1 * n * rate * apart)) for n, part in enumerate(dry)])
         dry = random.permutation(dry / dry.std(axis=1, keepdims=True))
         room, mics = BANDS[(tune + arguments.seed) % 3 + 1]
         images = close_miked(arguments.ingredients, dry, rate, room, mics, -12)
@@ -149,8 +152,8 @@ def music(arguments):
         tracks += 1e-3 * tracks.std(axis=1, keepdims=True) * random.normal(size=tracks.shape)
         cleaned = np.array(debleed(tracks, rate).tracks)
         high = butter(8, 8000, "high", fs=rate, output="sos")
-        treble = (snrs(sosfilt(high, sources), sosfilt(high, x)).mean() for x in (tracks, cleaned))
-        compare(f"{tune}, {room}", sources, tracks, cleaned, rate, *treble)
+        treble = (snrs(sosfilt(high, sources), sosfilt(high, x)).max() for x in (tracks, cleaned))
+        compare(f"{tune}" + ", shifted" * apart, sources, tracks, cleaned, rate, *treble)
 
 
 def awkward(arguments):

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bsscli.base.arrays import Flags, Floats
+from bsscli.base.parallel import each_in_parallel
+from bsscli.base.sizes import fast_size
 from bsscli.dsp.levels import power_level
 from bsscli.dsp.smoothing import block_means, interpolated, running_mean, widened
 from bsscli.dsp.stft import Stft, stft_near
@@ -33,7 +35,7 @@ LEADING, OWN_SHARE = 4, 0.5
 CROWDED_SHARE = 0.6  # of the time in which anything sounds
 TONE_SPREAD, FEWEST_FRAMES = 1.6, 100  # the power of room tone alone varies by less
 LINEAR_WINDOW_SECONDS = 0.512
-FILTER_COST = 400  # in frames, for a filter tap that takes all of another track
+FILTER_COST = 400  # the weight of a made-up frame, against 1 for a real one
 
 
 class Bleed(NamedTuple):
@@ -41,12 +43,12 @@ class Bleed(NamedTuple):
     sounding: Flags  # (source, step), in even steps that span the audio
 
 
-def _long_frames(audio: Floats, window: float) -> Stft:
-    return stft_near(min(window, audio.shape[1] / (WINDOWS_PER_CHANNEL * len(audio))))
+def _long_window(audio: Floats, window: float) -> int:
+    return fast_size(min(window, audio.shape[1] / (WINDOWS_PER_CHANNEL * len(audio))))
 
 
 def _leading(audio: Floats, rate: int, owns: Flags) -> Flags:
-    """(source, frame): most of a track's power is where it is the loudest, and above its floor.
+    """(source, frame): most of a track's power is where it is much the loudest.
 
     Counting bins would overlook a bass, which has few.
     """
@@ -85,12 +87,12 @@ def _turn_guide(audio: Floats, rate: int, owns: Flags) -> tuple[Floats, Flags]:
 
 def _bleed_of_turns(audio: Floats, rate: int, owns: Flags, first: Floats) -> Floats:
     """By a Wiener filter through a long window, in which room tone is one more source."""
-    stft = _long_frames(audio, WINDOW_SECONDS * rate)
+    window = _long_window(audio, WINDOW_SECONDS * rate)
+    stft = Stft(window, window // 3)
     data = analyse(audio, stft)
     noise = NOISE_MARGIN * noise_covariance(data.rows, rate / stft.window, rate / stft.hop)
     variances = np.empty((len(first) + 1, data.bins, data.frames), np.float32)
-    for stem, out in zip(first, variances, strict=False):
-        out[:] = smoothed_power(stem[None], stft)[0]
+    variances[:-1] = smoothed_power(first, stft)
     variances[-1] = 2 * traces(transformed(noise[:, None], data.colouring)) / len(audio)
     model = FullRank.of_variances(data, variances)
     model.covariances[:, -1], variances[-1] = noise, 1
@@ -108,7 +110,7 @@ def _bleed_of_ensemble(audio: Floats, rate: int, owns: Flags) -> Floats:
     Parts in unison predict each other, as bleed does. Against that, every filter also hears each
     other microphone alone, in frames that are made up, and so prefers to leave it out.
     """
-    count, longest = len(audio), _long_frames(audio, LINEAR_WINDOW_SECONDS * rate).window
+    count, longest = len(audio), _long_window(audio, LINEAR_WINDOW_SECONDS * rate)
     foreign = ~(owns.T @ owns | np.eye(count, dtype=bool))
     bleed = np.zeros_like(audio)
     for stft in (stft_near(longest / part) for part in (4, 2, 1)):
@@ -172,6 +174,8 @@ def find_bleed(audio: Floats, rate: int, seating: Seating) -> Bleed:
     if rate > low_rate:
         bleed = resampled(bleed, low_rate, rate, length)
         bleed += upper_bleed(audio - bleed, rate, gains, owns, sounding)
-    for track, flags in zip(bleed, others, strict=True):
-        track *= fades(flags, length)
+    each_in_parallel(
+        lambda mic: np.multiply(bleed[mic], fades(others[mic], length), bleed[mic]),
+        range(len(bleed)),
+    )
     return Bleed(bleed, sounding)

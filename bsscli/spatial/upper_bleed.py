@@ -3,6 +3,7 @@
 import numpy as np
 
 from bsscli.base.arrays import Flags, Floats
+from bsscli.base.parallel import each_in_parallel
 from bsscli.base.sizes import fast_size
 from bsscli.dsp.smoothing import block_means, running_mean
 from bsscli.dsp.stft import Stft
@@ -43,17 +44,20 @@ def upper_bleed(audio: Floats, rate: int, gains: Floats, owns: Flags, sounding: 
     window = fast_size(WINDOW_SECONDS * rate)
     stft, lowest = Stft(window, window // 2), round(LOWEST_HZ * window / rate)
 
-    def band_power(track: Floats) -> Floats:
-        return block_means(abs(stft.by_frame(track)[:, lowest:]) ** 2, BAND_BINS).T
+    def band_power(mic: int) -> Floats:
+        power = abs(stft.by_frame(audio[mic] * gains[mic])[:, lowest:]) ** 2
+        return running_mean(block_means(power, BAND_BINS).T, 1)
 
-    power = np.array([band_power(track * gain) for track, gain in zip(audio, gains, strict=True)])
-    frames = power.shape[2]
-    steps = np.arange(frames) * sounding.shape[1] // frames
-    removed = 1 - _kept(running_mean(power, 1), owns, sounding[:, steps])
+    power = np.array(each_in_parallel(band_power, range(len(audio))))
+    steps = np.arange(power.shape[2]) * sounding.shape[1] // power.shape[2]
+    removed = 1 - _kept(power, owns, sounding[:, steps])
     bleed = np.empty(audio.shape, np.float32)
-    for track, shares, out in zip(audio, removed, bleed, strict=True):
-        spectrogram = stft.by_frame(track)
+
+    def extract(mic: int) -> None:
+        spectrogram = stft.by_frame(audio[mic])  # again, as all of them would fill the memory
         spectrogram[:, :lowest] = 0
-        spectrogram[:, lowest:] *= shares.T.repeat(BAND_BINS, 1)[:, : stft.bins - lowest]
-        out[:] = stft.from_frames(spectrogram, len(track))
+        spectrogram[:, lowest:] *= removed[mic].T.repeat(BAND_BINS, 1)[:, : stft.bins - lowest]
+        bleed[mic] = stft.from_frames(spectrogram, audio.shape[1])
+
+    each_in_parallel(extract, range(len(audio)))
     return bleed
