@@ -150,7 +150,7 @@ def fades(flags: Flags, length: int) -> Floats:
 def _hears_others(track: Floats, others_alone: Flags) -> bool:
     """Tracks from different rooms do not, and an estimate of their bleed would only do harm."""
     size = -(-len(track) // len(others_alone))
-    power = block_means(np.diff(track) ** 2, size)  # differences, so that rumble hides nothing
+    power = block_means(track**2, size)
     chosen = power[others_alone[np.arange(len(power)) * size * len(others_alone) // len(track)]]
     if chosen.size < FEWEST_FRAMES:
         return True

@@ -77,7 +77,7 @@ def _band_swing(lead: Floats, first: Flags, second: Flags) -> float:
 
 def _drier(levels: Floats, floors: Floats) -> float:
     """Positive if the first track's level changes more: echo fills the dips of the farther one."""
-    clear = (levels - floors > 2 * AUDIBLE).all(axis=0)
+    clear = (levels - floors).min(axis=0) > 2 * AUDIBLE
     changes = abs(np.diff(levels))[:, clear[:, 1:] & clear[:, :-1]]
     return float((changes[0] - changes[1]).sum())
 

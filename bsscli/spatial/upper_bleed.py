@@ -12,6 +12,7 @@ LOWEST_HZ = 7500  # where resampling to the speech rate begins to lose sound
 WINDOW_SECONDS, BAND_BINS = 0.016, 12
 FLOOR_SHARE, NOISE_MARGIN = 0.05, 1.5  # the quietest frames understate the noise
 LOUD_SHARE, CLEAR_SHARE = 0.2, 0.25  # of a source's frames; of those, the ones freest of the owner
+MOST_COUPLING = 0.06  # an owner who never pauses would pass for more
 TINY = np.float32(1e-30)
 
 
@@ -22,18 +23,17 @@ def _kept(power: Floats, owns: Flags, sounding: Flags) -> Floats:
         if (live := bands[:, bands.any(axis=0)]).size:
             floor[:, 0] = NOISE_MARGIN * np.quantile(live, FLOOR_SHARE, axis=1)
     sound, bleed = np.maximum(power - noise, 0), np.zeros_like(power)
+    loudest = (power >= power.max(axis=0)) & owns.max(axis=0)[:, None, None]
     for own, frames in zip(owns, sounding, strict=True):
-        source = sound[own].mean(axis=0) * frames
+        source = (sound * loudest)[own].max(axis=0) * frames
         count = max(int(LOUD_SHARE * frames.sum()), 1)
         loud = np.argpartition(source, -count)[None, :, -count:]
         ratios = np.take_along_axis(sound[~own], loud, 2) / (
             np.take_along_axis(source[None], loud, 2) + TINY
         )
         couplings = np.quantile(ratios, CLEAR_SHARE, axis=2, keepdims=True)
-        # A source that is louder elsewhere than at home has nothing of its own in this band.
-        bleed[~own] += np.where(couplings < 1, couplings, 0) * source
+        bleed[~own] += np.minimum(couplings, MOST_COUPLING) * source
     # Whatever is loudest at a microphone is its own, even if nothing was heard of it below.
-    loudest = (power >= power.max(axis=0)) & owns.max(axis=0)[:, None, None]
     shares = np.where((owns.T @ sounding)[:, None] | loudest, 1 - bleed / (power + TINY), 0)
     kept: Floats = np.maximum(shares, np.sqrt(noise / np.maximum(power, noise + TINY)))
     return kept
