@@ -38,7 +38,11 @@ def write_debled(
 
         shown = [Shown(path.name, delivery.written(path), path) for path in paths[Sort.AUDIO]]
         about = recorded(settings) | {"removed, in dB of each channel": removed}
-        html = report_html(synced, synced.length, shown, page, about, delivery.journal)
+        inputs = {
+            f"{each.title}, as it came": list(range(rows.start, rows.stop))
+            for each, rows in zip(shown, synced.rows, strict=True)
+        }
+        html = report_html(synced, synced.length, shown, page, about, delivery.journal, inputs)
         delivery.write(page, html)
     others = paths[Sort.SIDECAR] + paths[Sort.REPORT]
     return [

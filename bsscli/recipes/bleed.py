@@ -96,7 +96,7 @@ def _bleed_of_turns(audio: Floats, rate: int, owns: Flags, first: Floats) -> Flo
     variances[-1] = 2 * traces(transformed(noise[:, None], data.colouring)) / len(audio)
     model = FullRank.of_variances(data, variances)
     model.covariances[:, -1], variances[-1] = noise, 1
-    model = replace(model, steps=WIENER_STEPS)
+    model = replace(model, steps=WIENER_STEPS, uses_up_data=True)
     bleed = np.zeros_like(audio)
     for mic, own in enumerate(owns.T):
         if others := np.flatnonzero(~own).tolist():

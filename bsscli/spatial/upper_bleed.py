@@ -34,7 +34,7 @@ def _kept(power: Floats, owns: Flags, sounding: Flags) -> Floats:
         couplings = np.quantile(ratios, CLEAR_SHARE, axis=2, keepdims=True)
         bleed[~own] += np.minimum(couplings, MOST_COUPLING) * source
     # Whatever is loudest at a microphone is its own, even if nothing was heard of it below.
-    shares = np.where((owns.T @ sounding)[:, None] | loudest, 1 - bleed / (power + TINY), 0)
+    shares = np.where(loudest, 1, (owns.T @ sounding)[:, None] * (1 - bleed / (power + TINY)))
     kept: Floats = np.maximum(shares, np.sqrt(noise / np.maximum(power, noise + TINY)))
     return kept
 
