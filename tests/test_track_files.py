@@ -10,7 +10,7 @@ from signals import BSS, RATE, contents, room
 
 MIX = room(2, 2, 4).sum(axis=0)
 MIX = 0.5 * MIX / abs(MIX).max()
-COMMANDS = pytest.mark.parametrize("command", ["enhance", "sync"])
+COMMANDS = pytest.mark.parametrize("command", ["enhance", "sync", "debleed"])
 
 
 def session(folder, names="ab", level=1):
@@ -61,6 +61,12 @@ run(["enhance", "a.wav", "b.wav", "-o", "out", "-j", "2"])
         Path(f"{name}.wav").touch()
     done = subprocess.run([BSS[0], "-c", code], capture_output=True, text=True, timeout=300)
     assert done.stderr.startswith("MainThread")
+
+
+def test_another_sessions_turns_are_kept(bss):
+    for _ in range(2):
+        bss("debleed", *session("day1"), "--turns")
+    assert "turns.rttm" in bss("debleed", *session("day2", "cd"), "--turns", status=1).err
 
 
 def test_enhance_moves_the_timecode_of_joined_recorders(bss):
