@@ -168,14 +168,31 @@ def test_batch_examples_finish_an_interrupted_batch(mix, tool, command):
         assert_sums(stems_in("out/a"), mix[::-1])
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/files.md", "docs/python.md"])
+BLOCKS = {
+    page.name: re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+
+
+@pytest.mark.parametrize("page", [name for name, blocks in BLOCKS.items() if blocks])
 def test_the_docs_commands_run(page):
     """Blocks marked sh or python run in order, in a folder that holds the examples."""
     Path("examples").symlink_to(ROOT / "examples")
-    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    assert blocks
-    for language, code in blocks:
+    for language, code in BLOCKS[page]:
         if language == "sh":
             shell(code)
         else:
             exec(code, {})
+
+
+def test_the_docs_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+                slugs = [
+                    re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles
+                ]
+                assert anchor in slugs, (page, path, anchor)
