@@ -5,10 +5,21 @@ from typing import TYPE_CHECKING, Any
 from bsscli.base.errors import BssError
 
 if TYPE_CHECKING:
-    from bsscli.api import declick, enhance, evaluate, inpaint, invert, refine, separate, sync
+    from bsscli.api import (
+        debleed,
+        declick,
+        enhance,
+        evaluate,
+        inpaint,
+        invert,
+        refine,
+        separate,
+        sync,
+    )
 
 __all__ = [
     "BssError",
+    "debleed",
     "declick",
     "enhance",
     "evaluate",

@@ -13,7 +13,7 @@ from bsscli.base.arrays import Doubles, Floats
 from bsscli.spatial.changes import analysis
 
 # Of `terms`. The Wiener filter leaves less overlap than the other stages, for the same error.
-WEIGHTS, WIENER_WEIGHTS = np.array([-11.45, -3.35, 0.8, 1.9]), np.array([-1.43, -1.51, 1.45, 0.28])
+WEIGHTS, WIENER_WEIGHTS = np.array([-11.45, -3.35, 0.8, 1.9]), np.array([-2.0, -1.61, 1.03, 0.38])
 POOR_DB, ABSENT_DB = 6.0, -14.0
 
 
