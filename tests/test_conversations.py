@@ -197,3 +197,14 @@ def test_turns_bridge_breaths_and_ignore_leaks():
     levels[1, 100:300] = 0.01
     turns = find_turns(levels, np.arange(1000) / 100, 10)
     np.testing.assert_allclose(turns, [(0, 0.85, 5.15), (1, 6.85, 9.15)], atol=0.03)
+
+
+def test_a_dead_first_microphone():
+    mix = np.vstack([0 * MIX[:1], MIX])
+    for options in {"turns": True}, {"preset": "transcribe", "dereverb": False}:
+        result = bsscli.separate(mix, RATE, **options)
+        assert {turn.source for turn in result.turns} == {0, 1, 2}
+        assert result.quality > 10
+    assert gain(SOURCES, result.stems[:, 0], MIX[0]) > 15
+    with pytest.raises(bsscli.BssError, match="Try --ref-mic 2"):
+        bsscli.separate(mix, RATE, ref_mic=1)

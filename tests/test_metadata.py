@@ -99,7 +99,7 @@ def test_separate_recorders_take_the_timecode_of_any_that_has_one(bss):
 def test_a_common_start_before_midnight_at_another_rate():
     paths = wave("a.wav", tones()), field_recording("b.wav", tones(), timecode=RATE)
     with ExitStack() as stack:
-        plain, timed = (FileRecording([path], Excerpt(), stack) for path in paths)
+        plain, timed = (FileRecording(path, Excerpt(), stack) for path in paths)
         timeline = Placed(plain, start=-1.0), Placed(timed, start=-3.0, speed=1.25)
         moved = [p._replace(timeline=timeline).metadata(48000, 480000, 16) for p in timeline]
     assert [each.timecode for each in moved] == [24 * 3600 - 2] * 2

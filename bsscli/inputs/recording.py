@@ -1,8 +1,7 @@
-"""The audio that a command works on: an excerpt of one file, or of several joined as channels."""
+"""The audio that a command works on: an excerpt of a file or of an array."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import zip_longest
 from typing import Protocol
 
 import numpy as np
@@ -39,23 +38,16 @@ def sample_range(excerpt: Excerpt, rate: int) -> tuple[int, int | None]:
 
 
 class FileRecording:
-    def __init__(self, paths: Sequence[str], excerpt: Excerpt, stack: ExitStack) -> None:
-        self.files = [AudioFile(path, stack) for path in paths]
-        self.name, self.rate, self.start = self.files[0].name, self.files[0].rate, excerpt.start
-        for file in self.files:
-            if file.rate != self.rate:
-                raise BssError(f"{file.name} is at {file.rate} Hz; expected {self.rate} Hz.")
-        self.numbers = select_channels(sum(file.channels for file in self.files), excerpt.channels)
+    def __init__(self, path: str, excerpt: Excerpt, stack: ExitStack) -> None:
+        file = AudioFile(path, stack)
+        self.files = [file]  # as `SyncedFiles` has them
+        self.name, self.rate, self.start = file.name, file.rate, excerpt.start
+        self.numbers = select_channels(file.channels, excerpt.channels)
         self._range = sample_range(excerpt, self.rate)
 
     def blocks(self, dtype: type = np.float32) -> Iterator[Floats]:
-        streams = (file.blocks(BLOCK, *self._range, dtype) for file in self.files)
-        for parts in zip_longest(*streams, fillvalue=np.empty((0, 0), np.float32)):
-            lengths = [part.shape[1] for part in parts]
-            if min(lengths) < max(lengths):
-                short, long = (self.files[pick(lengths)].name for pick in (np.argmin, np.argmax))
-                raise BssError(f"{short} ends before {long}. Cut them alike with --duration.")
-            yield np.concatenate(parts)[np.array(self.numbers) - 1]
+        for block in self.files[0].blocks(BLOCK, *self._range, dtype):
+            yield block[np.array(self.numbers) - 1]
 
 
 class ArrayRecording:
@@ -105,7 +97,7 @@ def heard_channels(recording: Recording, ref_mic: int | None) -> list[int]:
 def read_example(path: str, rate: int) -> Floats:
     """The start of a recording of one source, at the mixture's rate."""
     with ExitStack() as stack:
-        recording = FileRecording([path], Excerpt(duration=LONGEST_EXAMPLE), stack)
+        recording = FileRecording(path, Excerpt(duration=LONGEST_EXAMPLE), stack)
         with naming(path):
             audio = read_whole(recording)
     audio -= audio.mean(axis=1, keepdims=True)

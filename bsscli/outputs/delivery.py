@@ -3,7 +3,7 @@
 A command states a `Claim`, and gives `cli.batch.run_jobs` a `Job` of it and a function:
 
     def work(settings, path, delivery):
-        recording = delivery.open([path])
+        recording = delivery.open(path)
         target = Path(settings.output)
         encoding = own_encoding(recording.files[0], target, length, delivery.journal)
         delivery.audio([Sound(target, encoding, Placed(recording))], blocks)
@@ -24,7 +24,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,9 @@ from bsscli.outputs.staging import Orphans, Staging, staged
 from bsscli.outputs.writer import INTEGER_BITS, Encoding, fitting_gain, read_back, writer
 from bsscli.settings.common import Excerpt
 from bsscli.settings.declaration import Values
+
+if TYPE_CHECKING:
+    from bsscli.inputs.synced import SyncedFiles
 
 SCRATCH = Path("\0")  # no file can have this name
 Blocks = Iterable[Iterable[NDArray[Any]]]  # each holds a (channel, sample) array for each sound
@@ -90,11 +93,19 @@ class Delivery:
         self._check_targets()
         self._check_clobber({self._ownership.run}, final=not self._ownership.record)
 
-    def open(self, paths: Sequence[str], excerpt: Excerpt | None = None) -> FileRecording:
+    def open(self, path: str, excerpt: Excerpt | None = None) -> FileRecording:
         """It stays open as long as the job."""
-        recording = FileRecording(paths, excerpt or Excerpt(), self._stack)
+        recording = FileRecording(path, excerpt or Excerpt(), self._stack)
         self._opened += recording.files
         return recording
+
+    def open_joined(self, paths: Sequence[str], excerpt: Excerpt) -> "FileRecording | SyncedFiles":
+        """Several files become the channels of one recording, on one clock."""
+        if not paths[1:]:
+            return self.open(paths[0], excerpt)
+        from bsscli.inputs.synced import SyncedFiles
+
+        return SyncedFiles([self.open(path) for path in paths], self.journal, excerpt)
 
     def settle(self, targets: Sequence[Target], preset: Callable[[], Values]) -> None:
         """For a set with a record, once the audio has told what its files and settings are."""

@@ -60,6 +60,21 @@ def check_recording(recording: Recording, saved: SavedModel | None) -> None:
         )
 
 
+def with_live_reference(
+    request: Request, recording: Recording, found: Channels, journal: Journal
+) -> Request:
+    """Stems as heard at a dead microphone would all be silent."""
+    live = [number for number, sounds in zip(recording.numbers, found.live, strict=True) if sounds]
+    if not live or (asked := request.given.get("ref_mic")) in (None, *live):
+        return request
+    if "ref_mic" in request.flags:
+        raise BssError(
+            f"--ref-mic {asked} is silent, so the stems would be. Try --ref-mic {live[0]}."
+        )
+    journal.notice(f"the preset's ref-mic {asked} is silent or not in use; using {live[0]}.")
+    return Request(request.flags, request.preset | {"ref_mic": live[0]})
+
+
 def _with_model(request: Request, saved: SavedModel) -> Request:
     fixed = {"method": saved.method, "sources": len(saved.order)}
     fixed |= {"window": Span(saved.window), "hop": Span(saved.hop)}

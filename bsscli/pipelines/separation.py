@@ -33,13 +33,16 @@ class Separation(StemStream):
     def __init__(self, recording: Recording, request: Request, journal: Journal) -> None:
         self.recording, self.journal, self.rate = recording, journal, recording.rate
         saved = SavedModel.read(request.given["model"]) if "model" in request.given else None
-        self.heard = heard_channels(recording, request.given.get("ref_mic"))
+        heard_channels(recording, request.flags.get("ref_mic"))  # before the audio is read
         planning.check_recording(recording, saved)
         spatial = saved and METHODS[saved.method].needs is not Needs.ONE
         moments = Moments.of(checked_blocks(recording))
         self.channels = Channels(moments, saved.kept if saved and spatial else None)
         for remark in self.channels.remarks(recording.numbers):
             journal.notice(remark)
+        request = planning.with_live_reference(request, recording, self.channels, journal)
+        self.heard = heard_channels(recording, request.given.get("ref_mic"))
+        self._judged = int(self.channels.live[self.heard].argmax())  # the first that sounds
         self.length, self.overlap = moments.length, round(OVERLAP_SECONDS * self.rate)
         self.dry = recording
         if request.given.get("dereverb"):
@@ -109,7 +112,7 @@ class Separation(StemStream):
         for start, images in self._by_cast() if self.plan.cast else self._by_tracking():
             size = images.shape[2] - self.overlap * (start + images.shape[2] < self.length)
             self.appraisal.add(
-                images[: self.sources + self.plan.residual, 0, : max(size, 1)], start
+                images[: self.sources + self.plan.residual, self._judged, : max(size, 1)], start
             )
             if original:
                 images[-1] += original.peek(images.shape[2])[self.heard] - images.sum(axis=0)

@@ -19,7 +19,7 @@ def _work(settings: DebleedSettings, paths: tuple[str, ...], delivery: "Delivery
     from bsscli.inputs.synced import SyncedFiles
     from bsscli.outputs.debled import write_debled
 
-    synced = SyncedFiles([delivery.open([path]) for path in paths], delivery.journal)
+    synced = SyncedFiles([delivery.open(path) for path in paths], delivery.journal)
     return {"results": write_debled(synced, settings, delivery)}
 
 

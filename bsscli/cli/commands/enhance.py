@@ -20,19 +20,12 @@ if TYPE_CHECKING:
 
 
 def _work(settings: EnhanceSettings, paths: list[str], delivery: "Delivery") -> Facts:
-    from bsscli.inputs.recording import FileRecording, read_example
-    from bsscli.inputs.synced import SyncedFiles
+    from bsscli.inputs.recording import read_example
     from bsscli.outputs.enhanced import write_enhanced
     from bsscli.outputs.placing import placed_whole
     from bsscli.pipelines.enhancement import Enhancement
 
-    recording: FileRecording | SyncedFiles
-    if paths[1:]:
-        recording = SyncedFiles(
-            [delivery.open([path]) for path in paths], delivery.journal, settings
-        )
-    else:
-        recording = delivery.open(paths, settings)
+    recording = delivery.open_joined(paths, settings)
     noise = read_example(settings.noise, recording.rate) if settings.noise else None
     enhancement = Enhancement(recording, settings, delivery.journal, noise)
     placed = placed_whole(recording)._replace(channels=[enhancement.reference])

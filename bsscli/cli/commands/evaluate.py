@@ -87,7 +87,7 @@ def evaluate(
     names = expand_folders(reference), expand_folders(estimate), [mix] if mix else []
     journal = Journal()
     with ExitStack() as stack:
-        truths, stems, mixes = ([FileRecording([p], Excerpt(), stack) for p in ps] for ps in names)
+        truths, stems, mixes = ([FileRecording(p, Excerpt(), stack) for p in ps] for ps in names)
         channel = scored_channel(ref_mic, stems, truths + mixes, journal)
         result = score_recordings(truths, stems, mixes[0] if mixes else None, channel)
     for notice in journal.notices:

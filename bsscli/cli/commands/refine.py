@@ -26,9 +26,9 @@ def _work(
     from bsscli.outputs.stems import write_stems
     from bsscli.pipelines.rephasing import Estimate, Rephasing
 
-    recording = delivery.open([mix])
+    recording = delivery.open(mix)
     estimates: list[Estimate] = [
-        MagnitudeFile(path) if _is_array(path) else delivery.open([path]) for path in paths
+        MagnitudeFile(path) if _is_array(path) else delivery.open(path) for path in paths
     ]
     return write_stems(
         Rephasing(recording, estimates, settings, delivery.journal), layout, delivery

@@ -28,7 +28,7 @@ def _work(settings: RepairSettings, path: str, delivery: "Delivery") -> Facts:
     from bsscli.outputs.repairs import write_repairs
     from bsscli.pipelines.repairing import Restoration
 
-    recording = delivery.open([path])
+    recording = delivery.open(path)
     rate, channels = recording.rate, len(recording.numbers)
     marked = read_labels(settings.labels, rate, channels) if settings.labels else None
     restoration = Restoration(recording, settings, marked, delivery.journal)

@@ -15,7 +15,6 @@ from bsscli.settings.request import Request
 from bsscli.settings.separate_settings import SeparateSettings
 
 if TYPE_CHECKING:
-    from bsscli.inputs.recording import Recording
     from bsscli.outputs.delivery import Delivery
 
 
@@ -37,13 +36,7 @@ def _work(request: Request, paths: list[str], layout: Layout, delivery: "Deliver
     from bsscli.pipelines.separation import Separation
 
     settings = SeparateSettings(**request.given)
-    if paths[1:]:
-        from bsscli.inputs.synced import SyncedFiles
-
-        tracks = [delivery.open([path]) for path in paths]
-        recording: Recording = SyncedFiles(tracks, delivery.journal, settings)
-    else:
-        recording = delivery.open(paths, settings)
+    recording = delivery.open_joined(paths, settings)
     separation = Separation(recording, request, delivery.journal)
     return write_stems(separation, layout, delivery, separation.model)
 

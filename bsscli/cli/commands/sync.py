@@ -37,7 +37,7 @@ def _ahead(blocks: Iterator[Block], threads: int) -> Iterator[Block]:
 def _work(cores: int, paths: tuple[str, ...], delivery: "Delivery") -> Facts:
     from bsscli.inputs.synced import SyncedFiles
 
-    tracks = [delivery.open([path]) for path in paths]
+    tracks = [delivery.open(path) for path in paths]
     synced = SyncedFiles(tracks, delivery.journal, strict=True)
     blocks = _ahead(synced.exact_blocks(), cores - 1) if cores > 1 else synced.exact_blocks()
     return {"results": write_tracks(synced, blocks, delivery)}
