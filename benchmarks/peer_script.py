@@ -18,6 +18,6 @@ if sys.argv[4:]:
 else:
     separated = pra.bss.ilrma(spectrogram, n_iter=iterations, n_components=2)
 synthesis = pra.transform.stft.compute_synthesis_window(window, 1024)
-stems = pra.transform.stft.synthesis(separated, 4096, 1024, win=synthesis)
+stems = pra.transform.stft.synthesis(separated.squeeze(), 4096, 1024, win=synthesis)
 for index, stem in enumerate(stems.reshape(len(stems), -1).T):
     soundfile.write(f"{sys.argv[2]}/peer{index + 1}.wav", stem, rate, "FLOAT")

@@ -1,3 +1,3 @@
-# Several microphones: six starts and eight rounds, when time does not matter.
-starts: 6
+# Several microphones: five starts and eight rounds, when time does not matter.
+starts: 5
 rounds: 8

@@ -1,4 +1,4 @@
 # Several microphones: one start and one round of refinement.
-tolerance: 0.02
+iterations: 3
 starts: 1
 rounds: 1

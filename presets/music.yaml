@@ -1,3 +1,3 @@
-# Instruments at several microphones: more starts and rounds, as partials swap easily.
-starts: 5
-rounds: 8
+# Several microphones: more starts and rounds, as instruments swap partials easily.
+starts: 3
+rounds: 6
