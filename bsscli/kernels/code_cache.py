@@ -13,6 +13,7 @@ from typing import Any
 import platformdirs
 from llvmlite import binding
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 CHECK = 8  # bytes at the end of each file
 
@@ -99,6 +100,16 @@ class CodeCache(caching.FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self._cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: object, context: object) -> Any:
+        """Numba's own first loads all that it can compile, which takes a quarter of a second.
+
+        Machine code needs only the memory manager. A compilation still loads the rest.
+        """
+        rtsys.initialize(context)
+        with suppress(OSError):
+            return self._load_overload(signature, context)
+        return None
 
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):
