@@ -18,6 +18,7 @@ from bsscli.spatial.whitening import analyse
 
 WINDOW_SECONDS, LONE_WINDOW_SECONDS = 1.024, 0.256  # one source has only noise to be parted from
 FEWEST_WINDOWS = 20
+STRONG_HZ = 3000
 NOISE_MARGIN = 1.4  # the quietest patches understate it
 
 
@@ -30,7 +31,8 @@ def wiener_stems(task: Task, first: Floats, groups: list[list[int]]) -> Stems:
     model = FullRank.of_variances(data, variances)
     noise = noise_covariance(data.rows, task.rate / stft.window, task.rate / stft.hop)
     model.covariances[:, -1], variances[-1] = NOISE_MARGIN * noise, 1
-    model = replace(model, steps=task.settings.rounds, uses_up_data=True)
+    strong = round(STRONG_HZ * stft.window / task.rate)
+    model = replace(model, steps=task.settings.rounds, strong_bins=strong, uses_up_data=True)
     places = len(first)
     return lambda heard: model.stems(np.full(places, heard), groups)
 

@@ -37,6 +37,7 @@ class FullRank:
     covariances: Matrices  # (bin, source, channel, channel), of whitened channels
     variances: Floats
     steps: int = 0  # towards the likeliest of both, taken in place before the first stems
+    strong_bins: int | None = None  # those above hold too little to repay more than one step
     uses_up_data: bool = False  # which saves the memory of a copy
 
     @staticmethod
@@ -60,14 +61,14 @@ class FullRank:
     @cached_property
     def _solved(self) -> Whitened:
         rows = self.data.rows if self.uses_up_data else np.empty_like(self.data.rows)
-        arguments = (
-            self.data.rows,
-            np.ascontiguousarray(self.covariances),
-            self.variances,
-            self.steps,
-            rows,
-        )
-        in_parallel(solve_mixture, len(rows), rows.size, *arguments)
+        model = self.data.rows, np.ascontiguousarray(self.covariances), self.variances
+
+        def solve(start: int, stop: int, first: int, steps: int) -> None:
+            solve_mixture(first + start, first + stop, *model, steps, rows)
+
+        edge = min(self.strong_bins or len(rows), len(rows))
+        in_parallel(solve, edge, rows[:edge].size, 0, self.steps)
+        in_parallel(solve, len(rows) - edge, rows[edge:].size, edge, min(self.steps, 1))
         return replace(self.data, rows=rows)
 
     def stems(self, channels: Indices, groups: list[list[int]] | None = None) -> Floats:
