@@ -25,7 +25,7 @@ from bsscli.spatial.whitening import analyse
 WINDOW_SECONDS, HIGHEST_HZ, BAND_HZ = 0.256, 3600, 500
 MOST_OUTPUTS = 6
 # Shares of the onsets that make an output a source. The second is where an echo goes, if any does.
-SECOND_SHARE, LATER_SHARE = 0.09, 0.015
+SECOND_SHARE, LATER_SHARE = 0.045, 0.015
 FEWEST_ONSETS, MANY_ONSETS = 0.008, 0.03  # shares of all bins and frames
 ABOVE_QUIET = 16  # times its lower quartile, which steady noise passes once in a hundred frames
 TWINS = 0.5  # correlation of two outputs' levels
