@@ -117,7 +117,9 @@ def survey(recording: Recording, channels: Channels, sources: int | None, most: 
     crowded |= len(places) < found
     # Demixing takes time, so it is tried only where the solos may not tell the whole story.
     doubtful = (crowded or len(places) < 2) if takes_turns else not sources
-    counts = sorted(count_at_once(excerpt, rate) for _, excerpt in excerpts if doubtful)
+    # In a long recording of turns, a second talker would most likely have been heard alone.
+    doubt = 2 if takes_turns and seconds > 2 * EXCERPT_SECONDS else 1
+    counts = sorted(count_at_once(excerpt, rate, doubt) for _, excerpt in excerpts if doubtful)
     together = counts[len(counts) // 2] if counts else 0
     if takes_turns:
         count = len((cast := cast_of(places, spread, None)).persons)

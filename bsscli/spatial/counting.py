@@ -52,7 +52,7 @@ def _demixed(audio: Floats, rate: int) -> Floats:
     return project_back(whole, filters, np.full(whole.channels, audio.var(axis=1).argmax()))
 
 
-def _sources_among(power: Floats, band: int) -> int:
+def _sources_among(power: Floats, band: int, doubt: float) -> int:
     """How many of the outputs (output, bin, frame) hold a source of their own."""
     total, past = power.sum(axis=0), recent_peak(power)
     before = RISE * (past.sum(axis=0) - past) + past + ABOVE_QUIET * low_quantile(power, 0.25)
@@ -60,7 +60,7 @@ def _sources_among(power: Floats, band: int) -> int:
     # Sorting in each band forgives bands that came out in another order.
     bands = block_means(owned, band)
     shares = np.sort(bands / (bands.sum(axis=0) + 1e-9), axis=0)[::-1].mean(axis=1)
-    real = shares > np.where(np.arange(len(shares)) < 2, SECOND_SHARE, LATER_SHARE)
+    real = shares > np.where(np.arange(len(shares)) < 2, doubt * SECOND_SHARE, LATER_SHARE)
     count = len(real) if real.all() else max(int(real.argmin()), 1)
     # Where nothing else is left to separate, two outputs may hold one source.
     levels = np.log(power / power.mean(axis=2, keepdims=True) + np.float32(0.03))
@@ -69,10 +69,10 @@ def _sources_among(power: Floats, band: int) -> int:
     return int((twins < TWINS).sum())
 
 
-def count_at_once(audio: Floats, rate: int) -> int:
+def count_at_once(audio: Floats, rate: int, doubt: float = 1) -> int:
     """From 1 to one more than the channels, of which at most MOST_OUTPUTS are used.
 
-    0 if the sound is too steady to have onsets.
+    0 if the sound is too steady to have onsets. A second source needs `doubt` times the evidence.
     """
     stft, audio = listening_frames(rate), audio[:, sounding(audio, rate, rate)]
     bin_hz = rate / stft.window
@@ -82,14 +82,14 @@ def count_at_once(audio: Floats, rate: int) -> int:
     onsets = (total > 6 * (recent_peak(total) + low_quantile(total, 0.25)))[:, FIRST_FRAMES:]
     if onsets.mean() < FEWEST_ONSETS:
         return 0
-    count = _sources_among(power, round(BAND_HZ / bin_hz))
+    count = _sources_among(power, round(BAND_HZ / bin_hz), doubt)
     stray = (power.max(axis=0) < 0.9 * total)[:, FIRST_FRAMES:][onsets].mean()
     if count < len(power) or stray < STRAY_PER_OUTPUT * count or onsets.mean() < MANY_ONSETS:
         return count
     # Sources that move leave stray onsets too.
     if (move := first_change(audio[:, :0], audio, rate, count)) is None:
         return count + 1
-    return count_at_once(max(np.hsplit(audio, [move]), key=np.size), rate)
+    return count_at_once(max(np.hsplit(audio, [move]), key=np.size), rate, doubt)
 
 
 def recurrence(audio: Floats, rate: int) -> tuple[float, float]:
