@@ -47,6 +47,8 @@ def commands(folder):
             ("refine", song, folder / "0.npy", folder / "1.npy", "--phase", name, *out),
         )
     yield "invert", ("invert", folder / "0.npy", "--rate", "44100", *fixed)
+    yield "enhance", ("enhance", folder / "talk.wav", *fixed)
+    yield "debleed", ("debleed", folder / "talk.wav", "-q", "-o", folder / "debled")
     yield "declick", ("declick", song, *fixed)
     yield "inpaint", ("inpaint", song, *fixed)
     stems = folder / "0.wav", folder / "1.wav"
