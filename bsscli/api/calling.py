@@ -1,6 +1,6 @@
 """What the Python functions share: their checks of arrays and options, and their threads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
@@ -42,6 +42,20 @@ def array_recording(
     recording = ArrayRecording(samples, int(rate), excerpt or Excerpt())
     recording.name = name
     return recording
+
+
+def track_recordings(
+    tracks: Sequence[ArrayLike], rate: int | Sequence[int], fewest: int = 1
+) -> list[ArrayRecording]:
+    """`rate` is one for all or one for each."""
+    rates = np.ravel(rate).tolist() * (1 if np.ndim(rate) else len(tracks))
+    if len(tracks) < fewest or len(rates) != len(tracks):
+        wanted = "two or more tracks" if fewest > 1 else "tracks"
+        raise BssError(
+            f"expected {wanted} and a rate for each, not {len(tracks)} and {len(rates)}."
+        )
+    names = (f"track {n + 1}" for n in range(len(tracks)))
+    return [array_recording(*each) for each in zip(tracks, rates, names, strict=True)]
 
 
 @contextmanager

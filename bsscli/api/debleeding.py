@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bsscli.api.calling import array_recording, array_request, running
+from bsscli.api.calling import array_request, running, track_recordings
 from bsscli.base.arrays import Floats
-from bsscli.base.errors import BssError
 from bsscli.base.journal import Journal
 from bsscli.dsp.turns import Turn
 from bsscli.inputs.synced import SyncedRecording
@@ -43,12 +42,7 @@ def debleed(
     options = {"strength": strength, "turns": turns, "jobs": jobs}
     settings = DebleedSettings(**array_request(DebleedSettings, options, None).given)
     given = [tracks] if isinstance(tracks, np.ndarray) else tracks
-    rates = np.ravel(rate).tolist() * (1 if np.ndim(rate) else len(given))
-    if not given or len(rates) != len(given):
-        raise BssError(f"expected tracks and a rate for each, not {len(given)} and {len(rates)}.")
-    names = (f"track {n + 1}" for n in range(len(given)))
-    recordings = [array_recording(*each) for each in zip(given, rates, names, strict=True)]
-    journal = Journal()
+    recordings, journal = track_recordings(given, rate), Journal()
     with running(jobs):
         synced = SyncedRecording(recordings, journal)
         removal = BleedRemoval(synced, settings, journal)

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bsscli.api.calling import array_recording, running
+from bsscli.api.calling import running, track_recordings
 from bsscli.base.arrays import Floats
-from bsscli.base.errors import BssError
 from bsscli.base.journal import Journal
 from bsscli.inputs.synced import SyncedRecording
 
@@ -31,15 +30,9 @@ def sync(
     `rate` is one for all or one for each. The result has the highest, and runs from the earliest
     start to the latest end. Raises BssError if a track shares no sound with the others.
     """
-    rates = np.ravel(rate).tolist() * (1 if np.ndim(rate) else len(tracks))
-    if len(tracks) < 2 or len(rates) != len(tracks):
-        raise BssError(
-            f"expected two or more tracks and a rate for each, not {len(tracks)} and {len(rates)}."
-        )
-    named = zip(tracks, rates, (f"track {n + 1}" for n in range(len(tracks))), strict=True)
-    journal = Journal()
+    recordings, journal = track_recordings(tracks, rate, fewest=2), Journal()
     with running(jobs):
-        synced = SyncedRecording([array_recording(*each) for each in named], journal, strict=True)
+        synced = SyncedRecording(recordings, journal, strict=True)
         audio = [np.hstack(list(synced.track_blocks(n))) for n in range(len(tracks))]
     timings = [synced.timing(n) for n in range(len(tracks))]
     return Synced(

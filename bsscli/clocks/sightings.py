@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 
 from bsscli.base.arrays import Doubles, Floats, Indices
-from bsscli.base.parallel import each_in_parallel
+from bsscli.base.threads import each_in_parallel
 from bsscli.clocks.guide import RATE, Guide
 
 PROBE = 8000  # samples, at the rate of the search

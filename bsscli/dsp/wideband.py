@@ -3,7 +3,7 @@
 import numpy as np
 
 from bsscli.base.arrays import Floats
-from bsscli.base.parallel import each_in_parallel
+from bsscli.base.threads import each_in_parallel
 from bsscli.dsp.smoothing import block_means, interpolated, running_mean
 
 SPEECH_RATE = 16000

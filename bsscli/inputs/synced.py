@@ -10,7 +10,7 @@ import numpy as np
 from bsscli.base.arrays import Floats
 from bsscli.base.errors import BssError, naming
 from bsscli.base.journal import Journal
-from bsscli.base.parallel import each_in_parallel
+from bsscli.base.threads import each_in_parallel
 from bsscli.clocks.clock import Clock
 from bsscli.clocks.guide import Guide
 from bsscli.clocks.recorders import place

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bsscli.base.arrays import Flags, Floats
-from bsscli.base.parallel import each_in_parallel
 from bsscli.base.sizes import fast_size
+from bsscli.base.threads import each_in_parallel
 from bsscli.dsp.levels import power_level
 from bsscli.dsp.smoothing import block_means, interpolated, running_mean, widened
 from bsscli.dsp.stft import Stft, stft_near

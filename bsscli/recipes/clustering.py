@@ -8,6 +8,7 @@ from bsscli.recipes.task import Task
 from bsscli.spatial.activity import TurnGuide
 from bsscli.spatial.alignment import best_order, describe
 from bsscli.spatial.angular_mixture import AngularMixture
+from bsscli.spatial.covariances import adjoint
 from bsscli.spatial.full_rank import FullRank
 from bsscli.spatial.places import MOST_MICROPHONES
 from bsscli.spatial.whitening import Whitened, analyse
@@ -20,7 +21,7 @@ START_ITERATIONS, ROUND_ITERATIONS = 20, 5
 def principal_directions(data: Whitened, mixture: AngularMixture) -> Matrices:
     """(bin, microphone, source), by a few steps of the power method."""
     colouring = data.colouring[:, None]
-    covariances = colouring @ mixture.covariances() @ colouring.conj().swapaxes(2, 3)
+    covariances = colouring @ mixture.covariances() @ adjoint(colouring)
     strongest = np.einsum("fnii->fni", covariances).real.argmax(axis=2)
     vectors = np.take_along_axis(covariances, strongest[:, :, None, None], axis=3)
     for _ in range(2):

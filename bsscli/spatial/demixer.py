@@ -6,6 +6,7 @@ import numpy as np
 
 from bsscli.base.arrays import Floats, Indices, Matrices
 from bsscli.dsp.stft import Stft
+from bsscli.spatial.covariances import adjoint, inverse
 from bsscli.spatial.demixing import Filters, output_power, project_back, steering_vectors
 from bsscli.spatial.whitening import Whitened, analyse
 
@@ -31,9 +32,9 @@ class Demixer(NamedTuple):
 def _left_inverse(matrices: Matrices) -> Matrices:
     """By QR, which is several times faster than the SVD of numpy.linalg.pinv."""
     if matrices.shape[1] == matrices.shape[2]:
-        return np.asarray(np.linalg.inv(matrices), np.complex128)
+        return inverse(matrices)
     basis, triangle = np.linalg.qr(matrices)
-    return np.asarray(np.linalg.solve(triangle, basis.conj().swapaxes(1, 2)), np.complex128)
+    return np.asarray(np.linalg.solve(triangle, adjoint(basis)), np.complex128)
 
 
 class RoomFilters(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from bsscli.base.arrays import Doubles, Floats, Indices, Matrices
 from bsscli.base.threads import in_parallel
 from bsscli.kernels.projection import update_bins
+from bsscli.spatial.covariances import inverse
 from bsscli.spatial.whitening import Whitened
 
 
@@ -36,7 +37,7 @@ def identity_filters(data: Whitened) -> Filters:
     else:
         sizes = np.linalg.norm(data.colouring, axis=1)
         demixing = sizes[:, :, None] * np.eye(data.channels, dtype=np.complex128)
-    mixing = np.linalg.inv(demixing).astype(np.complex128)
+    mixing = inverse(demixing)
     return Filters(demixing, mixing, np.zeros(data.bins))
 
 

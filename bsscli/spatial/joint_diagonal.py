@@ -5,6 +5,7 @@ import numpy as np
 from bsscli.base.arrays import Doubles, Floats
 from bsscli.base.threads import in_parallel
 from bsscli.kernels.diagonal_nmf import HIGH, LOW, update_spectra, weigh_outputs
+from bsscli.spatial.covariances import adjoint
 from bsscli.spatial.demixing import Filters, update_filters
 from bsscli.spatial.full_rank import FullRank
 from bsscli.spatial.low_rank import CHUNKS, LowRank
@@ -60,5 +61,5 @@ def diagonalise(clusters: FullRank, filters: Filters, model: JointDiagonal) -> N
 
 def as_full_rank(data: Whitened, filters: Filters, model: JointDiagonal) -> FullRank:
     mixing = filters.mixing[:, None]
-    covariances = mixing * model.gains[:, :, None] @ mixing.conj().swapaxes(2, 3)
+    covariances = mixing * model.gains[:, :, None] @ adjoint(mixing)
     return FullRank(data, covariances, model.bases @ model.activations)

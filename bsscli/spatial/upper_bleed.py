@@ -3,8 +3,8 @@
 import numpy as np
 
 from bsscli.base.arrays import Flags, Floats
-from bsscli.base.parallel import each_in_parallel
 from bsscli.base.sizes import fast_size
+from bsscli.base.threads import each_in_parallel
 from bsscli.dsp.smoothing import block_means, running_mean
 from bsscli.dsp.stft import Stft
 

@@ -9,6 +9,7 @@ from bsscli.base.threads import in_parallel
 from bsscli.dsp.stft import Stft
 from bsscli.kernels.decorrelation import whiten_bins
 from bsscli.kernels.projection import filter_bins
+from bsscli.spatial.covariances import adjoint
 
 # The power of an empty bin. Audio reaches this package scaled to unit power.
 SILENCE = 1e-14
@@ -72,11 +73,9 @@ def analyse(
 
     def strongest(start: int, stop: int) -> None:
         colouring = data.colouring[start:stop]
-        vectors = np.linalg.eigh(colouring.conj().swapaxes(1, 2) @ colouring)[1]
-        rotation[start:stop] = vectors[..., : -most - 1 : -1].conj().swapaxes(1, 2)
+        vectors = np.linalg.eigh(adjoint(colouring) @ colouring)[1]
+        rotation[start:stop] = adjoint(vectors[..., : -most - 1 : -1])
 
     in_parallel(strongest, data.bins, 50 * data.colouring.size)
     rows, colouring = whiten_spectrogram(data.filtered(rotation))
-    return Whitened(
-        stft, data.length, rows, data.colouring @ rotation.conj().swapaxes(1, 2) @ colouring
-    )
+    return Whitened(stft, data.length, rows, data.colouring @ adjoint(rotation) @ colouring)
