@@ -35,10 +35,8 @@ def measured(folders):
                 continue
             stems, said = result.stems[:, 0], " ".join(result.notices)
             power = stem_power(np.vstack([stems, mix[0] - stems.sum(axis=0)], dtype="f"), case.rate)
-            terms, truth = (
-                Overlaps.of_power(power, len(stems), 1).terms,
-                paired(case, stems)[1].mean(),
-            )
+            terms = Overlaps.of_power(power, len(stems), 1).terms
+            truth = paired(case, stems)[1].mean()
             yield kind, "Wiener" in said, terms, result.quality, truth, "poorly" in said
 
 

@@ -90,10 +90,8 @@ def peer_gain(case):
 
 
 def peer_command(path, folder, case):
-    script, count = (
-        Path(__file__).with_name("peer_script.py"),
-        min(len(case.sources), len(case.mix)),
-    )
+    script = Path(__file__).with_name("peer_script.py")
+    count = min(len(case.sources), len(case.mix))
     return sys.executable, script, path, folder, "20", str(count)
 
 

@@ -31,10 +31,8 @@ CASES = {
 class Room:
     def __init__(self, microphones, random):
         self.size = random.uniform((5, 4.5, 2.6), (8, 6.5, 3.2))
-        self.echo, self.centre = (
-            random.uniform(0.25, 0.55),
-            self.size * (0.47, 0.52, 0) + (0, 0, 0.8),
-        )
+        self.echo = random.uniform(0.25, 0.55)
+        self.centre = self.size * (0.47, 0.52, 0) + (0, 0, 0.8)
         self.microphones = np.array(
             [self.around(2 * np.pi * n / microphones, 0.07, 0) for n in range(microphones)]
         ).T

@@ -27,10 +27,8 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--output", type=Path, default=Path("ilrma-figure.png"))
     arguments = arguments.parse_args()
-    recordings, figure = (
-        list(cases(arguments.corpus / "talk2", "liverec-*")),
-        Figure((11, 4.6), layout="constrained"),
-    )
+    recordings = list(cases(arguments.corpus / "talk2", "liverec-*"))
+    figure = Figure((11, 4.6), layout="constrained")
     grid = figure.subplots(2, len(BANDS), sharex=True, sharey=True)
     heading("Start", "d", "β", *(f"{bands} bands" for bands in BANDS))
     for panels, (start, options) in zip(grid, STARTS.items(), strict=True):

@@ -78,10 +78,8 @@ def speed(corpus, minutes):
     ):
         for duration in durations:
             with tempfile.TemporaryDirectory() as folder:
-                path, repeats = (
-                    Path(folder, "long.wav"),
-                    round(duration * 60 * rate / audio.shape[1]),
-                )
+                path = Path(folder, "long.wav")
+                repeats = round(duration * 60 * rate / audio.shape[1])
                 with soundfile.SoundFile(path, "w", rate, len(audio), format="RF64") as file:
                     for _ in range(repeats):
                         file.write(audio.T)

@@ -54,10 +54,8 @@ def per_iteration():
     for channels, seconds in (2, 60), (4, 30), (8, 30):
         audio = mixture(channels, seconds)
         values = STFT.forward(audio).T.astype(np.complex128)
-        own, peer = (
-            ilrma(audio),
-            theirs(lambda n, x=values: pra.bss.ilrma(x, n_iter=n, proj_back=False)),
-        )
+        own = ilrma(audio)
+        peer = theirs(lambda n, x=values: pra.bss.ilrma(x, n_iter=n, proj_back=False))
         row("ILRMA, against pyroomacoustics", channels, seconds, 1000 * own, peer / own)
     audio = mixture(2, 10)
     data, values = analyse(audio, STFT), STFT.forward(audio).astype(np.complex128)

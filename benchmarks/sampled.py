@@ -17,11 +17,9 @@ RATE, DRUMS, PAUSE = 44100, None, 3
 SCALE = np.array([0, 2, 4, 5, 7, 9, 11])
 # General MIDI programs, from 0.
 STRUCK, BLOWN = (4, 24, 25, 46), (40, 42, 56, 60, 65, 68, 70, 71, 73)
-BASSES, CHORDS, LEADS = (
-    (32, 33, 34, 35, 38),
-    (0, 4, 16, 25, 27, 29, 48),
-    (26, 40, 53, 56, 65, 66, 73),
-)
+BASSES = (32, 33, 34, 35, 38)
+CHORDS = (0, 4, 16, 25, 27, 29, 48)
+LEADS = (26, 40, 53, 56, 65, 66, 73)
 
 
 def midi(events):
@@ -88,10 +86,8 @@ def in_key(tonic, degree):
 def melody(random, tonic, beat, lengths, rests):
     time, degree, notes = 0, 3, []
     while time < 20:
-        length, degree = (
-            beat * random.choice(lengths),
-            np.clip(degree + random.integers(-2, 3), 0, 8),
-        )
+        length = beat * random.choice(lengths)
+        degree = np.clip(degree + random.integers(-2, 3), 0, 8)
         if random.random() > rests:
             notes.append((time, 0.97 * length, in_key(tonic, degree), random.integers(75, 105)))
         time += length

@@ -9,15 +9,16 @@ from one_channel import plain_scores, scores_from_examples
 from phase_recovery import ROUGHNESS, STFT, magnitudes_of, problem
 from scipy.signal import resample_poly
 
+from bsscli.base.journal import run_unlogged
 from bsscli.dsp.evaluation import score
 from bsscli.dsp.spectra import with_magnitudes
 from bsscli.dsp.stft import Stft, stft_near
 from bsscli.phase.chain import run_chain
 from bsscli.phase.repetition import onset_phasors
-from bsscli.phase.sinusoids import onsets, rotations, unwrap_frames, widened
+from bsscli.phase.sinusoids import attacks, onsets, rotations, unwrap_frames
 from bsscli.restoration.models import LAWS, LowRankModel
 from bsscli.spectral.laws import LEVY
-from bsscli.spectral.nmf import Factors, descend, random_factors, run
+from bsscli.spectral.nmf import Factors, descend, random_factors
 
 RANDOM = np.random.default_rng(0)
 
@@ -29,7 +30,7 @@ def random_phases(magnitudes):
 def blind_phases(audio, rate, stft):
     """SI-SDR of Griffin-Lim and of unwrapping, given the magnitudes and the onset phases."""
     true = stft.by_frame(audio)
-    magnitudes, known = abs(true), widened(onsets(abs(true[0]), rate / stft.hop))[None]
+    magnitudes, known = abs(true), attacks(onsets(abs(true[0]), rate / stft.hop))[None]
     unwrapped, iterated = true.copy(), random_phases(magnitudes)
     unwrap_frames(unwrapped, magnitudes, rotations(magnitudes, stft), known, true[0], 0)
     for _ in range(100):
@@ -161,7 +162,7 @@ def levy_costs(law, seed, safe_steps):
     scales = (random.random((50, 5)) ** 2 @ random.random((5, 50)) ** 2) ** 2
     data = (scales / random.normal(size=scales.shape) ** 2).astype(np.float32)
     factors = random_factors(data.shape, 5, float(np.median(data)) ** 0.5, random)
-    run(descend(LEVY["mm"], data, factors), safe_steps)
+    run_unlogged(descend(LEVY["mm"], data, factors), safe_steps)
     return np.array(list(islice(descend(law, data, factors), 401))) / data.size
 
 
@@ -191,7 +192,7 @@ def inpainted(name, clean, seed):
         *random_factors(clean.shape, 30, float(np.median(damaged) ** law.model_power), random)
     )
     model = LowRankModel(name, damaged, start, weights)
-    run(model.iterate(), 200)
+    run_unlogged(model.iterate(), 200)
     estimate = model.estimate().astype(float) + 1e-12
     return np.log10((estimate * np.log(estimate / (clean + 1e-12)) - estimate + clean).sum())
 

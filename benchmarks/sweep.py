@@ -32,11 +32,9 @@ def prepare(corpus, folder, seconds):
 
 
 def commands(folder):
-    song, out, fixed = (
-        folder / "song.wav",
-        ("-q", "-o", folder / "out"),
-        ("-q", "-o", folder / "fixed.wav"),
-    )
+    song = folder / "song.wav"
+    out = ("-q", "-o", folder / "out")
+    fixed = ("-q", "-o", folder / "fixed.wav")
     for name, entry in METHODS.items():
         mix = song if entry.needs is Needs.ONE else folder / "talk.wav"
         yield f"separate -m {name}", ("separate", mix, "-m", name, *out)

@@ -17,7 +17,7 @@ from bsscli.dsp import noise_tracking, powers
 from bsscli.dsp.stft import Stft
 from bsscli.pipelines import enhancement
 from bsscli.spatial import beamformer
-from bsscli.spectral.hum import local_means, without_hum
+from bsscli.spectral.hum import bell_means, without_hum
 
 
 def hiss(*shape, level=1.0, seed=7):
@@ -60,12 +60,12 @@ def test_covariances_and_directions_equal_plain_double_precision():
     np.testing.assert_allclose(patterns[1] @ filters[1], np.eye(3), atol=1e-9)
 
 
-def test_local_means_equal_plain_double_precision():
+def test_bell_means_equal_plain_double_precision():
     values, weights = hiss(2, 60) + 1j * hiss(2, 60, seed=1), hiss(60) ** 2
     apart = abs(np.arange(60)[:, None] - np.arange(60))
     shares = np.exp(-0.5 * (apart / 9) ** 2) * (apart > 3) * weights[:, None]
     expected = values @ shares / shares.sum(axis=0)
-    np.testing.assert_allclose(local_means(values, weights, 9, 3), expected, atol=1e-5)
+    np.testing.assert_allclose(bell_means(values, weights, 9, 3), expected, atol=1e-5)
 
 
 def test_the_noise_is_found_under_a_voice_and_followed_through_a_step():

@@ -19,11 +19,9 @@ STFT = Stft(128, 32)
 def transcription(x, edges, u, v, beta, d, iterations):
     """x is (bin, channel, frame), u (source, band, basis) and v (source, basis, frame)."""
     bins, channels, frames = x.shape
-    w, sizes, costs = (
-        np.tile(np.eye(channels, dtype=complex), (bins, 1, 1)),
-        np.diff(edges)[:, None],
-        [],
-    )
+    w = np.tile(np.eye(channels, dtype=complex), (bins, 1, 1))
+    sizes = np.diff(edges)[:, None]
+    costs = []
 
     def band_power():
         power = abs(w @ x).swapaxes(0, 1) ** 2

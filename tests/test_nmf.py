@@ -7,13 +7,14 @@ import pytest
 from scipy.special import ive
 from signals import RATE, assert_falls, two_notes, voices
 
+from bsscli.base.journal import run_unlogged
 from bsscli.dsp.stft import Stft
 from bsscli.kernels.complex_factors import Terms
 from bsscli.spectral import laws, robust_pca
 from bsscli.spectral.complex_isnmf import ComplexIsNmf
 from bsscli.spectral.complex_nmf import ComplexNmf
 from bsscli.spectral.high_resolution import HighResolution
-from bsscli.spectral.nmf import Factors, descend, factorise, hasten, random_factors, run
+from bsscli.spectral.nmf import Factors, descend, factorise, hasten, random_factors
 from bsscli.spectral.parts import Parts
 
 
@@ -80,7 +81,7 @@ def test_the_naive_rule_is_quickest_on_levy_data_once_the_scale_is_right():
     data, costs = (scales / random.normal(size=scales.shape) ** 2).astype(np.float32), {}
     for name, law in laws.LEVY.items():
         factors = random_factors(data.shape, 5, 1, np.random.default_rng(1))
-        run(descend(laws.LEVY["mm"], data, factors), 3)
+        run_unlogged(descend(laws.LEVY["mm"], data, factors), 3)
         costs[name] = list(islice(descend(law, data, factors), 15))
         assert_falls(costs[name])
     assert costs["naive"][-1] < costs["me"][-1] < costs["mm"][-1]
@@ -99,8 +100,10 @@ def test_hastening_saves_iterations(law):
 def test_ignored_values_have_no_influence():
     (data, first, weights), second = start(), start()[1]
     weights[5] = 0
-    run(descend(laws.KL, data, first, weights), 10)
-    run(descend(laws.KL, data + 1e6 * (weights == 0).astype(np.float32), second, weights), 10)
+    run_unlogged(descend(laws.KL, data, first, weights), 10)
+    run_unlogged(
+        descend(laws.KL, data + 1e6 * (weights == 0).astype(np.float32), second, weights), 10
+    )
     np.testing.assert_array_equal(first.model(), second.model())
 
 
@@ -116,7 +119,7 @@ def test_one_outlier_moves_is_but_not_levy(law, expected):
 def test_robust_pca_recovers_a_low_rank_matrix():
     random = np.random.default_rng(0)
     true, found = random.normal(size=(120, 3)) @ random.normal(size=(3, 100)), np.empty((120, 100))
-    run(robust_pca.split(true + 20 * (random.random(true.shape) < 0.05), found), 100)
+    run_unlogged(robust_pca.split(true + 20 * (random.random(true.shape) < 0.05), found), 100)
     assert np.linalg.norm(found - true) < 1e-3 * np.linalg.norm(true)
 
 
@@ -126,10 +129,8 @@ def test_smoother_is_gaussian_conditioning(order):
     mixture = (random.normal(size=(frames, 1)) + 1j * random.normal(size=(frames, 1))).astype(
         np.complex64
     )
-    variances, seen = (
-        [random_factors(mixture.shape, 1, 1, random) for _ in range(2)],
-        np.arange(frames) != 4,
-    )
+    variances = [random_factors(mixture.shape, 1, 1, random) for _ in range(2)]
+    seen = np.arange(frames) != 4
     model = HighResolution(mixture, variances, order, seen)
     model.taps[:] = 0.6 * np.exp(2j * np.pi * random.random(model.taps.shape))
     model.noise, covariances = 0.1, []
@@ -237,7 +238,7 @@ def test_complex_nmf_leaves_the_mixtures_phase_at_once():
     mixture, parts, random = complex_start()
     model = ComplexNmf(mixture, parts, Terms(*np.zeros(4, np.float32)), STFT, 5000, RATE)
     model.perturb(random)
-    run(model.iterate(), 3)
+    run_unlogged(model.iterate(), 3)
     turned = abs(np.angle(model.phasors * mixture.conj()))
     assert np.median(turned) > 0.01
 
@@ -293,5 +294,5 @@ def test_sources_that_share_a_band_never_grow_unchecked(order):
     swell = np.exp((0.2 + 0.5j) * np.arange(-30, 0)[:, None]).astype(np.complex64)
     variances = [random_factors(swell.shape, 1, 0.01, random) for _ in range(2)]
     model = HighResolution(swell, variances, order)
-    run(model.iterate(), 30)
+    run_unlogged(model.iterate(), 30)
     assert max(abs(np.roots([1, *-taps])).max() for taps in model.taps[0]) == pytest.approx(1)

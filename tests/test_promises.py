@@ -24,10 +24,8 @@ CHOICES = {
 
 
 def drawn_audio(random):
-    channels, length = (
-        random.choice([1, 2, 2, 3, 5]),
-        random.choice([1024, 4096, 4097, 9001, 40000]),
-    )
+    channels = random.choice([1, 2, 2, 3, 5])
+    length = random.choice([1024, 4096, 4097, 9001, 40000])
     sources = np.array([talker(length, random) for _ in range(random.integers(1, 5))])
     audio = random.normal(size=(channels, len(sources))) @ sources
     audio += random.choice([0, 1e-2]) * random.normal(size=audio.shape) + random.choice([0, 0, 3])

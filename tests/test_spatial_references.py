@@ -49,11 +49,9 @@ def test_student_ilrma(dof, domain):
     data, x = observed(2)
     edges, random = band_edges(data.bins, None), np.random.default_rng(0)
     model = LowRank(edges, 2, data.frames, random, dof=dof, domain=domain)
-    filters, u, v = (
-        identity_filters(data),
-        model.bases.astype(float),
-        model.activations.astype(float),
-    )
+    filters = identity_filters(data)
+    u = model.bases.astype(float)
+    v = model.activations.astype(float)
     w = filters.demixing.copy()
 
     def weights():
@@ -154,10 +152,8 @@ def test_wiener_filter(channels, steps):
 
     for _ in range(steps):
         inverse, z = solved()
-        a, b = (
-            np.einsum("nft,ftij->fnij", v, inverse),
-            np.einsum("nft,fit,fjt->fnij", v, z, z.conj()),
-        )
+        a = np.einsum("nft,ftij->fnij", v, inverse)
+        b = np.einsum("nft,fit,fjt->fnij", v, z, z.conj())
         gain = np.linalg.solve(3 * a + b, a + 3 * b)
         r = gain @ r @ adjoint(gain)
     if steps:

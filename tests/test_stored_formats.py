@@ -32,10 +32,8 @@ def test_presets(bss, mix, name):
 
 @pytest.mark.parametrize("damage", ["zeroed", "cut", "encrypted", "endless rate", "no filters"])
 def test_a_damaged_model_is_named(bss, mix, damage):
-    content, arrays = (
-        (STORED / "filters-1.npz").read_bytes(),
-        dict(np.load(STORED / "filters-1.npz")),
-    )
+    content = (STORED / "filters-1.npz").read_bytes()
+    arrays = dict(np.load(STORED / "filters-1.npz"))
     flags = content.index(b"PK\1\2") + 8
     if damage == "endless rate":
         np.savez("bad.npz", **arrays | {"rate": np.inf})

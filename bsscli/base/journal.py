@@ -19,8 +19,18 @@ class Journal:
     def notice(self, text: str) -> None:
         self.notices.append(text)
 
+    def notice_once(self, text: str) -> None:
+        """For what every segment or file would repeat."""
+        if text not in self.notices:
+            self.notice(text)
+
+    def begin_piece(self, start: int, size: int, length: int, rate: int) -> None:
+        """The stages that follow work on `size` samples from `start`, of `length` in all."""
+        if size < length:
+            self.begin_part(start / rate, length / rate)
+
     def begin_part(self, start: float, duration: float) -> None:
-        """The stages that follow work on the part of a long recording from `start` seconds."""
+        """The same in seconds, and only for recordings of several pieces."""
         self.prefix = f"{start:.1f}s/"
 
     def record(self, stage: str, cost: float, planned: int) -> None:
@@ -55,3 +65,9 @@ class Journal:
                 break
             previous = cost
         return self.costs.get(name, [])
+
+
+def run_unlogged(costs: Iterable[float], iterations: int) -> None:
+    """Run a solver whose fit is only a means to another."""
+    for _ in islice(costs, iterations):
+        pass

@@ -84,3 +84,20 @@ def each_in_parallel(work: Callable[[Item], Result], given: Iterable[Item]) -> l
 
     in_parallel(span, len(items), len(items) * VALUES_PER_THREAD)
     return [results[index] for index in range(len(items))]
+
+
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make each item on the other threads while the caller uses the one before."""
+    if not (others := _thread_limit.get() - 1):
+        yield from items
+        return
+
+    def make() -> Item | None:
+        with limited_threads(others):
+            return next(items, None)
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(make)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(make)
+            yield item

@@ -75,9 +75,8 @@ def _peaks_in(guide: Guide, probes: list[Floats], narrowing: int) -> tuple[Doubl
         return places, found.max(axis=2), float(np.mean(abs(spectrum) ** 2)) / sounding
 
     places, heights, powers = zip(*each_in_parallel(search, firsts), strict=True)
-    return np.hstack(places), np.hstack(heights) * (bins - 1) / np.sqrt(
-        max(powers) * size / 2 + 1e-20
-    )
+    deviation = np.sqrt(max(powers) * size / 2 + 1e-20)
+    return np.hstack(places), np.hstack(heights) * (bins - 1) / deviation
 
 
 def probe(anchor: Guide, track: Guide, narrowing: int, slope: float, count: int) -> Sightings:

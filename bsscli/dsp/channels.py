@@ -9,7 +9,9 @@ from bsscli.base.arrays import Doubles, Floats
 
 # Shares of power. A copy that was scaled and stored in 16 bits differs by its rounding noise,
 # while close microphones in a quiet room predict each other far better together than in pairs.
-DEAD, COPY, COMBINATION = 1e-7, 1e-5, 1e-7
+DEAD = 1e-7
+COPY = 1e-5
+COMBINATION = 1e-7
 NOTABLE_OFFSET = 0.01
 
 

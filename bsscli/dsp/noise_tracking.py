@@ -13,12 +13,18 @@ from bsscli.dsp.powers import shrinkage, smoothed, spread
 from bsscli.dsp.smoothing import block_means
 from bsscli.dsp.stft import Stft
 
-CELL_HZ, CELL_SECONDS, PHRASE_SECONDS = 64, 0.06, 4.0
+CELL_HZ = 64
+CELL_SECONDS = 0.06
+PHRASE_SECONDS = 4.0
 # A voice can hold its pitch through a long phrase, but not a whole kilohertz. So a change must
 # show in so many bands to each side, and a peak stands only so far above the bands beside it.
-AGREEING_BANDS, NEAR_BANDS, HIGHEST_PEAK = 10, 3, 4
+AGREEING_BANDS = 10
+NEAR_BANDS = 3
+HIGHEST_PEAK = 4
 CHANCE_DB = 3  # by which the floor of a steady noise wanders
-FIRST_QUANTILE, FIRST_BIAS, ROUNDS = 0.07, 1.8, 2
+FIRST_QUANTILE = 0.07
+FIRST_BIAS = 1.8
+ROUNDS = 2
 # Noise dips only so far below its mean, and less in a short clip. A voice without pauses dips more.
 DEEPEST_DIP, DIP_PER_CELL = 8, 0.036
 LEAST = 1e-10  # of the mean power

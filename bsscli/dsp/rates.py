@@ -1,10 +1,11 @@
-"""A stream at another sample rate."""
+"""Audio at another sample rate, through the filter that librosa takes by default."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from bsscli.base.arrays import Floats
+from bsscli.base.threads import each_in_parallel
 from bsscli.dsp.tape import BLOCK, Tape
 
 
@@ -13,8 +14,25 @@ def length_at(length: int, rate: int, new_rate: int) -> int:
     return -(-length * new_rate // rate)
 
 
-def resampled(blocks: Iterable[Floats], rate: int, new_rate: int, length: int) -> Iterator[Floats]:
-    """(channel, sample) blocks of `length` samples in all, through librosa's default filter."""
+def resampled(audio: Floats, rate: int, new_rate: int, length: int | None = None) -> Floats:
+    """(channel, sample), cut or padded to any `length` that is given."""
+    import soxr
+
+    length = length or length_at(audio.shape[1], rate, new_rate)
+    out = np.zeros((len(audio), length), np.float32)
+
+    def resample(row: int) -> None:
+        found = soxr.resample(audio[row], rate, new_rate)[:length]
+        out[row, : len(found)] = found
+
+    each_in_parallel(resample, range(len(audio)))
+    return out
+
+
+def resampled_blocks(
+    blocks: Iterable[Floats], rate: int, new_rate: int, length: int
+) -> Iterator[Floats]:
+    """(channel, sample) blocks of `length` samples in all."""
     import soxr
 
     def converted() -> Iterator[Floats]:

@@ -11,10 +11,8 @@ def running_mean(values: Floats, reach: int, axis: int = -1) -> Floats:
     size = values.shape[-1]
     sums = np.zeros((*values.shape[:-1], size + 1))
     np.cumsum(values, axis=-1, out=sums[..., 1:], dtype=np.float64)
-    low, high = (
-        np.maximum(np.arange(size) - reach, 0),
-        np.minimum(np.arange(size) + reach + 1, size),
-    )
+    low = np.maximum(np.arange(size) - reach, 0)
+    high = np.minimum(np.arange(size) + reach + 1, size)
     means: Floats = ((sums[..., high] - sums[..., low]) / (high - low)).astype(np.float32)
     return np.moveaxis(means, -1, axis)
 
@@ -24,10 +22,8 @@ def widened(flags: Flags, before: int, after: int) -> Flags:
     size = flags.shape[-1]
     counts = np.zeros((*flags.shape[:-1], size + 1), np.intp)
     np.cumsum(flags, axis=-1, out=counts[..., 1:])
-    low, high = (
-        np.maximum(np.arange(size) - after, 0),
-        np.minimum(np.arange(size) + before + 1, size),
-    )
+    low = np.maximum(np.arange(size) - after, 0)
+    high = np.minimum(np.arange(size) + before + 1, size)
     wide: Flags = counts[..., high] > counts[..., low]
     return wide
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from bsscli.base.arrays import Floats
 from bsscli.base.threads import each_in_parallel
+from bsscli.dsp.rates import resampled
 from bsscli.dsp.smoothing import block_means, interpolated, running_mean
 
 SPEECH_RATE = 16000
@@ -14,23 +15,8 @@ def speech_rate(rate: int) -> int:
     return min(rate, SPEECH_RATE)
 
 
-def resampled(audio: Floats, rate: int, new_rate: int, length: int) -> Floats:
-    import soxr
-
-    out = np.zeros((len(audio), length), np.float32)
-
-    def resample(row: int) -> None:
-        found = soxr.resample(audio[row], rate, new_rate)[:length]
-        out[row, : len(found)] = found
-
-    each_in_parallel(resample, range(len(audio)))
-    return out
-
-
 def narrowed(audio: Floats, rate: int) -> Floats:
-    if rate <= SPEECH_RATE:
-        return audio
-    return resampled(audio, rate, SPEECH_RATE, -(-audio.shape[1] * SPEECH_RATE // rate))
+    return audio if rate <= SPEECH_RATE else resampled(audio, rate, SPEECH_RATE)
 
 
 def at_full_rate(stems: Floats, narrow: Floats, whole: Floats, rate: int) -> Floats:

@@ -123,7 +123,8 @@ class AudioFile:
             self._check_unchanged()
             for block in _even(self._decoder.read(start, size, dtype), size):
                 if stop is not None and start + len(block) >= stop:
-                    yield from [block[: stop - start].T[rows]] * (stop > start)
+                    if stop > start:
+                        yield block[: stop - start].T[rows]
                     return
                 start += len(block)
                 yield block.T[rows]

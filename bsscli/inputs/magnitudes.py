@@ -29,7 +29,7 @@ class Magnitudes:
 
     def _check(self, bins: int, frames: int, channels: int, reason: str) -> None:
         if (self.bins, self.frames) != (bins, frames):
-            remedy = " Transpose it." * ((self.frames, self.bins) == (bins, frames))
+            remedy = " Transpose it." if (self.frames, self.bins) == (bins, frames) else ""
             raise BssError(
                 f"{self.name}: expected {bins} bins and {frames} frames {reason}, "
                 f"found shape {self.shape}.{remedy}"

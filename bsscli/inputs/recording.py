@@ -8,6 +8,7 @@ import numpy as np
 
 from bsscli.base.arrays import Floats
 from bsscli.base.errors import BssError, naming
+from bsscli.dsp.rates import resampled
 from bsscli.inputs.audio_file import AudioFile
 from bsscli.settings.common import Excerpt
 
@@ -103,11 +104,7 @@ def read_example(path: str, rate: int) -> Floats:
     audio -= audio.mean(axis=1, keepdims=True)
     if not audio.any():
         raise BssError(f"{path}: the example is silent, so nothing can be learnt from it.")
-    if recording.rate != rate:
-        import soxr
-
-        audio = soxr.resample(audio.T, recording.rate, rate).T
-    return audio
+    return audio if recording.rate == rate else resampled(audio, recording.rate, rate)
 
 
 def measured_length(recording: Recording) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bsscli.base.arrays import Floats
-from bsscli.dsp.rates import length_at, resampled
+from bsscli.dsp.rates import length_at, resampled_blocks
 from bsscli.inputs.recording import Recording
 
 
@@ -14,7 +14,9 @@ class ResampledRecording:
         self._length = length_at(length, original.rate, rate)
 
     def blocks(self) -> Iterator[Floats]:
-        return resampled(self._original.blocks(), self._original.rate, self.rate, self._length)
+        return resampled_blocks(
+            self._original.blocks(), self._original.rate, self.rate, self._length
+        )
 
 
 def at_rate(recording: Recording, length: int, rate: int) -> Recording:

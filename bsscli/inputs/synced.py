@@ -10,6 +10,7 @@ import numpy as np
 from bsscli.base.arrays import Floats
 from bsscli.base.errors import BssError, naming
 from bsscli.base.journal import Journal
+from bsscli.base.text import listed
 from bsscli.base.threads import each_in_parallel
 from bsscli.clocks.clock import Clock
 from bsscli.clocks.guide import Guide
@@ -91,10 +92,11 @@ class SyncedRecording:
         if clock.start or clock.drift:
             late = f"{abs(clock.start):.3f} s {'earlier' if clock.start < 0 else 'later'}"
             pace = f"{1e6 * abs(clock.drift):.2f} ppm {'slow' if clock.drift < 0 else 'fast'}"
-            yield f"started {late}" + f", and its clock runs {pace}" * bool(clock.drift) + "."
+            yield (
+                f"started {late}, and its clock runs {pace}." if clock.drift else f"started {late}."
+            )
         if gaps := [f"{1e3 * size:.1f} ms at {time + lead:.2f} s" for time, size in clock.gaps()]:
-            more = f" and {len(gaps) - MOST_LISTED} more" * (len(gaps) > MOST_LISTED)
-            yield f"lost {', '.join(gaps[:MOST_LISTED])}{more}; silence fills in."
+            yield f"lost {listed(gaps, MOST_LISTED)}; silence fills in."
         if clock.guessed > LONGEST_GUESS:
             yield f"has {clock.guessed:.0f} s without shared sound, where its clock is a guess."
 

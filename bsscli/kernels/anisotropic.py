@@ -42,11 +42,9 @@ def infer_source(
     variance, as its determinant would otherwise leave float32.
     """
     bins = mixture.shape[1]
-    total, error, relation = (
-        np.empty(bins, np.float32),
-        np.empty(bins, np.complex64),
-        np.empty(bins, np.complex64),
-    )
+    total = np.empty(bins, np.float32)
+    error = np.empty(bins, np.complex64)
+    relation = np.empty(bins, np.complex64)
     skew = ONE / (shape.spread * shape.spread - shape.relation * shape.relation)
     for t in range(start, stop):
         for f in range(bins):
@@ -60,11 +58,9 @@ def infer_source(
         cost = 0.0
         for f in range(bins):
             v, u, scale = variances[k, t, f], phasors[k, t, f], ONE / total[f]
-            g, r, whole = (
-                shape.spread * v * scale,
-                u * u * (shape.relation * v * scale),
-                relation[f] * scale,
-            )
+            g = shape.spread * v * scale
+            r = u * u * (shape.relation * v * scale)
+            whole = relation[f] * scale
             inverse = ONE / (ONE - whole.real * whole.real - whole.imag * whole.imag)
             y = (error[f] - whole * error[f].conjugate()) * inverse
             cost += (

@@ -99,21 +99,17 @@ def update_phases(
     `consistent` is read only if that term has weight, and then it has every frame.
     """
     rank, frames, bins = phasors.shape
-    error, target, pull = (
-        np.empty((3, bins), np.float32),
-        np.empty((2, bins), np.float32),
-        np.empty((2, bins), np.float32),
-    )
+    error = np.empty((3, bins), np.float32)
+    target = np.empty((2, bins), np.float32)
+    pull = np.empty((2, bins), np.float32)
     for t in range(2 * start + parity, min(2 * stop, frames), 2):
         _error(t, mixture, activations, spectra, phasors, error)
         for k in range(rank):
             own, level = phasors[k, t], activations[t, k]
             _target(error, own, terms.consistency, consistent[k, t % consistent.shape[1]], target)
             for f in range(bins):
-                pull[0, f], pull[1, f] = (
-                    level * spectra[k, f] * target[0, f],
-                    level * spectra[k, f] * target[1, f],
-                )
+                pull[0, f] = level * spectra[k, f] * target[0, f]
+                pull[1, f] = level * spectra[k, f] * target[1, f]
             if slots[k, t] >= 0 and terms.repetition:
                 _add_pull(terms.repetition, power[t], references[k], slopes[slots[k, t]], ONE, pull)
             if slots[k, t] < 0 and t > 0 and terms.unwrapping:
@@ -165,11 +161,9 @@ def gather_spectra(
     by the caller, and the cost but for its sparsity and consistency terms.
     """
     rank, frames, bins = phasors.shape
-    error, target, weights = (
-        np.empty((3, bins), np.float32),
-        np.empty((2, bins), np.float32),
-        np.empty(bins, np.float32),
-    )
+    error = np.empty((3, bins), np.float32)
+    target = np.empty((2, bins), np.float32)
+    weights = np.empty(bins, np.float32)
     for chunk in range(start, stop):
         for t in range(frames * chunk // len(sums), frames * (chunk + 1) // len(sums)):
             _error(t, mixture, activations, spectra, phasors, error)

@@ -163,11 +163,9 @@ def update_frames(
         costs[chunk], last = 0, frames * (chunk + 1) // len(costs)
         for first in range(frames * chunk // len(costs), last, BLOCK_FRAMES):
             count = min(BLOCK_FRAMES, last - first)
-            own, seen, weight = (
-                activations[first : first + count],
-                data[first : first + count],
-                weights[first : first + count],
-            )
+            own = activations[first : first + count]
+            seen = data[first : first + count]
+            weight = weights[first : first + count]
             for half in range(2 if sums.shape[2] else 1):
                 np.dot(own, spectra, parts[0, :count])
                 costs[chunk] += _block_gradient(

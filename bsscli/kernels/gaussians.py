@@ -29,7 +29,9 @@ from bsscli.kernels.matrices import cholesky, solve_lower, solve_upper
 from bsscli.kernels.projection import apply_filter
 from bsscli.kernels.rows import add_scaled
 
-LOADING, LEAST_POWER, LEAST_RATIO = single(1e-6), single(1e-12), single(1e-3)
+LOADING = single(1e-6)
+LEAST_POWER = single(1e-12)
+LEAST_RATIO = single(1e-3)
 LEAST_VARIANCE, LEAST_DOMINANCE = single(1e-10), single(1e-9)  # the cube of that stays normal
 
 

@@ -24,10 +24,8 @@ def interpolate_rows(
         row, result = audio[channel], out[channel]
         for n in range(start, stop):
             position = origin + n * stride
-            whole, taps = (
-                position >> _SAMPLE_BITS,
-                (position >> _PHASE_BITS & PHASES - 1) * 2 * TAPS,
-            )
+            whole = position >> _SAMPLE_BITS
+            taps = (position >> _PHASE_BITS & PHASES - 1) * 2 * TAPS
             part = np.float32(position & (1 << _PHASE_BITS) - 1) * np.float32(0.5**_PHASE_BITS)
             total = ZERO
             for tap in range(TAPS):

@@ -175,20 +175,16 @@ def smooth_bands(
     """
     _, count, order = taps.shape
     frames, size = len(seen), count * order
-    means, gains = (
-        np.zeros((frames + 1, size), np.complex128),
-        np.empty((frames, size), np.complex128),
-    )
+    means = np.zeros((frames + 1, size), np.complex128)
+    gains = np.empty((frames, size), np.complex128)
     spreads = np.zeros((frames + 1, size, size), np.complex128)
     reaches = np.empty((frames, size, size), np.complex128)
     innovations, precisions = np.empty(frames, np.complex128), np.empty(frames)
     moments = np.empty((count, frames, order + 1, order + 1), np.complex128)
     values, adjoint = np.ones(len(rows), np.complex128), np.ones(len(rows), np.complex128)
-    score, work, z = (
-        np.empty(size, np.complex128),
-        np.empty(size, np.complex128),
-        np.empty(order + 1, np.complex128),
-    )
+    score = np.empty(size, np.complex128)
+    work = np.empty(size, np.complex128)
+    z = np.empty(order + 1, np.complex128)
     curvature, half = np.empty((size, size), np.complex128), np.empty((size, size), np.complex128)
     gram = np.empty((order + 1, order + 1), np.complex128)
     for f in range(start, stop):

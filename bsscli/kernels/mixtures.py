@@ -126,10 +126,8 @@ def cluster_bins(
     _, channels, _, frames = rows.shape
     sources, size = len(priors), channels * channels + 1
     x, products = np.empty((channels, 2, RUN), np.float32), np.ones((size, RUN), np.float32)
-    posteriors, variances = (
-        np.empty((sources, RUN), np.float32),
-        np.empty((sources, RUN), np.float32),
-    )
+    posteriors = np.empty((sources, RUN), np.float32)
+    variances = np.empty((sources, RUN), np.float32)
     inverses, sums = np.empty((sources, size), np.float32), np.empty((sources, size), np.float32)
     work, shares = np.empty((2, RUN), np.float32), np.empty(sources, np.float32)
     matrices = np.empty((3, channels, channels), np.complex128)

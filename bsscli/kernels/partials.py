@@ -62,17 +62,13 @@ def _predict(
     """out <- the magnitudes of frame t, with phases given at onsets and unwrapped elsewhere"""
     for k in range(len(values)):
         size, turn = magnitudes[k, t, low:], rotations[k, t, low:]
-        given, before, fresh = (
-            values[k, t, low:],
-            values[k, max(t - 1, 0), low:],
-            onsets[k, t, low:],
-        )
+        given = values[k, t, low:]
+        before = values[k, max(t - 1, 0), low:]
+        fresh = onsets[k, t, low:]
         for f in range(count):
             moved, take = before[f] * turn[f], fresh[f] or t == 0
-            real, imag = (
-                given[f].real if take else moved.real,
-                given[f].imag if take else moved.imag,
-            )
+            real = given[f].real if take else moved.real
+            imag = given[f].imag if take else moved.imag
             out[k, 0, f], out[k, 1, f] = scaled_to(size[f], real, imag)
 
 
@@ -124,10 +120,8 @@ def iterate_frames(
     """
     sources, frames, bins = values.shape
     parts = np.empty((sources, 2, CHUNK_BINS), np.float32)
-    shares, error = (
-        np.empty((sources, CHUNK_BINS), np.float32),
-        np.empty((2, CHUNK_BINS), np.float32),
-    )
+    shares = np.empty((sources, CHUNK_BINS), np.float32)
+    error = np.empty((2, CHUNK_BINS), np.float32)
     for t in range(frames):
         for chunk in range(start, stop):
             low, count = chunk * CHUNK_BINS, min(CHUNK_BINS, bins - chunk * CHUNK_BINS)
@@ -165,10 +159,8 @@ def filter_frames(
     """
     sources, frames, bins = values.shape
     parts = np.empty((sources, 2, CHUNK_BINS), np.float32)
-    shares, error = (
-        np.empty((sources, CHUNK_BINS), np.float32),
-        np.empty((2, CHUNK_BINS), np.float32),
-    )
+    shares = np.empty((sources, CHUNK_BINS), np.float32)
+    error = np.empty((2, CHUNK_BINS), np.float32)
     whole = np.empty(CHUNK_BINS, np.float32)
     relations = np.empty((sources + 1, CHUNK_BINS), np.complex64)
     for t in range(frames):
@@ -184,22 +176,18 @@ def filter_frames(
                     relations[k, f] = complex(gain * (a * a - b * b), gain * single(2) * a * b)
                     relations[sources, f] += relations[k, f]
             for f in range(count):
-                a, b, c, d = (
-                    error[0, f],
-                    error[1, f],
-                    relations[sources, f].real,
-                    relations[sources, f].imag,
-                )
+                a = error[0, f]
+                b = error[1, f]
+                c = relations[sources, f].real
+                d = relations[sources, f].imag
                 gain = ONE / (ONE - c * c - d * d)
                 error[0, f], error[1, f] = gain * (a - c * a - d * b), gain * (b - d * a + c * b)
             for k in range(sources):
                 for f in range(count):
-                    a, b, c, d = (
-                        error[0, f],
-                        error[1, f],
-                        relations[k, f].real,
-                        relations[k, f].imag,
-                    )
+                    a = error[0, f]
+                    b = error[1, f]
+                    c = relations[k, f].real
+                    d = relations[k, f].imag
                     real = mean_gain * parts[k, 0, f] + shares[k, f] * a + c * a + d * b
                     imag = mean_gain * parts[k, 1, f] + shares[k, f] * b + d * a - c * b
                     values[k, t, low + f] = complex(real, imag)

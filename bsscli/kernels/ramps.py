@@ -7,7 +7,9 @@ from bsscli.kernels.autoregression import apply_filter, fit_filter
 from bsscli.kernels.jit import inline, kernel
 
 ORDER = 16
-WIDTH_STEP, PLACES_PER_WIDTH, FINEST_STEP = 1.8, 4, 0.002
+WIDTH_STEP = 1.8
+PLACES_PER_WIDTH = 4
+FINEST_STEP = 0.002
 
 Ramp = tuple[float, float, float]  # centre, width and curve
 
@@ -25,14 +27,12 @@ def _height(n: int, ramp: Ramp) -> float:
 @inline
 def _misfit(rows: Doubles, taps: Doubles, ramp: Ramp) -> float:
     """The energy of the prediction errors, once the tone is taken out with this ramp."""
-    signal, tone, without, within, rest, errors = (
-        rows[0],
-        rows[1],
-        rows[2],
-        rows[3],
-        rows[4],
-        rows[5],
-    )
+    signal = rows[0]
+    tone = rows[1]
+    without = rows[2]
+    within = rows[3]
+    rest = rows[4]
+    errors = rows[5]
     centre, width, curve = ramp
     first, end = int(centre - width / 2), int(centre + width / 2) + ORDER + 2
     if first < ORDER or end >= len(signal) or width < 1 or not 0 <= curve <= 1:

@@ -11,7 +11,10 @@ import soxr
 from bsscli.base.arrays import Floats
 
 ALL_SAMPLES = 12_000_000  # of all tracks and channels; it bounds the page and the time to encode
-MOST_CHANNELS, SPEECH_RATE, MUSIC_RATE, PEAK = 2, 16000, 32000, 0.9
+MOST_CHANNELS = 2
+SPEECH_RATE = 16000
+MUSIC_RATE = 32000
+PEAK = 0.9
 
 
 class Passage(NamedTuple):

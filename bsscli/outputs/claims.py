@@ -110,9 +110,8 @@ def check_claims(claims: list[Claim]) -> None:
             for _, other_claim, other in (each for each in alike if _is_one_file(each[0], real)):
                 if other_claim is claim and not source:
                     raise SettingsError(f"two of the outputs would be {path}. Rename one.")
-                remedy = ", put {track} in --filename, or use --join if they are one recording"
-                remedy *= hasattr(claim.settings, "filename")
-                raise SettingsError(
-                    f"{other} and {name} would both write {path}. Rename one{remedy}."
-                )
+                remedy = "Rename one"
+                if hasattr(claim.settings, "filename"):
+                    remedy += ", put {track} in --filename, or use --join if they are one recording"
+                raise SettingsError(f"{other} and {name} would both write {path}. {remedy}.")
             alike.append((real, claim, name))

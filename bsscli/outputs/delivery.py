@@ -143,7 +143,7 @@ class Delivery:
             if (not running.force or running.no_clobber) and (
                 objection := self._ownership.objection(target)
             ):
-                remedy = ", which --no-clobber forbids" * running.no_clobber
+                remedy = ", which --no-clobber forbids" if running.no_clobber else ""
                 raise BssError(
                     f"{path} {objection}. Write elsewhere, or replace it with --force{remedy}."
                 )
@@ -180,12 +180,9 @@ class Delivery:
         signal = Signal(encoding.rate, encoding.channels)
         header = header_for(encoding.container(metadata), metadata, stamp.text(), signal)
         if lost := [*header.lost, *metadata.lost]:
-            self._tell(f"not kept in {encoding.format.replace('WAVEX', 'WAV')}: {'; '.join(lost)}.")
+            format = encoding.format.replace("WAVEX", "WAV")
+            self.journal.notice_once(f"not kept in {format}: {'; '.join(lost)}.")
         return writer(path, encoding, metadata, header)
-
-    def _tell(self, notice: str) -> None:
-        if notice not in self.journal.notices:
-            self.journal.notice(notice)
 
     def _encode(
         self, sounds: Sequence[Sound], blocks: Blocks, draft: bool
@@ -247,7 +244,7 @@ class Delivery:
         """Returns the paths to print."""
         for index, file in enumerate(self._opened):
             for remark in file.remarks:
-                self._tell(f"{file.name}: " * (index > 0) + remark)
+                self.journal.notice_once(f"{file.name}: {remark}" if index else remark)
         paths = [t.path for t in self.targets if t.path in self._written or t.sort is Sort.RECORD]
         files = {path: self._written[path] for path in paths if path in self._written}
         if preset := self._ownership.preset:

@@ -13,10 +13,15 @@ from bsscli.base.arrays import Floats
 from bsscli.dsp.segments import overlapping
 from bsscli.dsp.stft import Stft, stft_near
 
-COLUMNS, ROWS, RANGE_DB, HIGHEST_HZ = 1000, 128, 80, 11025
+COLUMNS = 1000
+ROWS = 128
+RANGE_DB = 80
+HIGHEST_HZ = 11025
 SILENCE_DB = -400
 WINDOW_SECONDS, PIECE = 0.032, 1 << 18
-MOST_STAGES, MOST_POINTS, PANELS_IN_A_ROW = 24, 200, 3
+MOST_STAGES = 24
+MOST_POINTS = 200
+PANELS_IN_A_ROW = 3
 
 
 def overview(blocks: Iterable[Floats], length: int, rate: int) -> tuple[Floats, float]:

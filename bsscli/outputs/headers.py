@@ -15,7 +15,9 @@ Tags = list[tuple[str, str]]
 # libsndfile cannot open a file with much more than this before its audio, or in one AIFF text.
 LONGEST_HEAD, LONGEST_TEXT = 1 << 15, 2000
 FLAC_BLOCK = (1 << 24) - 64
-FRONT_COVER, LAYOUT_BY_BITMAP, UNKNOWN_LOUDNESS = 3, 1 << 16, b"\xff\x7f" * 5
+FRONT_COVER = 3
+LAYOUT_BY_BITMAP = 1 << 16
+UNKNOWN_LOUDNESS = b"\xff\x7f" * 5
 _INFO_NAMES = {tag: name for name, tag in names.INFO_TAGS.items()}
 _ID3_FRAMES = {
     "title": b"TIT2",
@@ -260,7 +262,5 @@ def _flac(metadata: Metadata, stamp: str, signal: Signal) -> Header:
 
 def header_for(container: str, metadata: Metadata, stamp: str, signal: Signal) -> Header:
     """The stamp comes first, so that it is found at once."""
-    make = {"FLAC": _flac, "AIFF": _aiff, "CAF": _caf, "W64": _w64, "RF64": _rf64}.get(
-        container, _wave
-    )
-    return make(metadata, stamp, signal)
+    makers = {"FLAC": _flac, "AIFF": _aiff, "CAF": _caf, "W64": _w64, "RF64": _rf64}
+    return makers.get(container, _wave)(metadata, stamp, signal)

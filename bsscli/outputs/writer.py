@@ -29,7 +29,9 @@ EQUIVALENTS = dict.fromkeys((*INTEGER_BITS, *FLOATS), ()) | {
     "ALAC_16": ("PCM_16",), "ALAC_20": ("PCM_24",), "ALAC_24": ("PCM_24",), "ALAC_32": ("PCM_32",),
 }  # fmt: skip
 LARGEST_WAV = (1 << 32) - (1 << 28)  # of audio, which leaves room for any metadata
-FLAC_CHANNELS, FLAC_STREAMINFO_END, FLAC_PADDING = 8, 42, 1
+FLAC_CHANNELS = 8
+FLAC_STREAMINFO_END = 42
+FLAC_PADDING = 1
 BLOCK = 1 << 16
 SET_ADD_PEAK_CHUNK = 0x1050
 

@@ -14,7 +14,9 @@ from bsscli.phase.problem import Problem
 ITERATIONS, MOMENTUM = 20, 0.8
 TILE = 3, 11  # frames and bins. Trust is judged over three tiles each way.
 MASK_LIKE, MASK_TRUST = 0.35, np.float32(0.7)
-PEAK_SHARE, LEAK_QUANTILE, LEAK_WEIGHT = 0.01, 0.02, np.float32(2)
+PEAK_SHARE = 0.01
+LEAK_QUANTILE = 0.02
+LEAK_WEIGHT = np.float32(2)
 
 
 def fit_magnitudes(problem: Problem, start: Spectrogram | None) -> Spectrogram:
@@ -48,9 +50,8 @@ def leakage(magnitudes: Floats) -> Floats:
 def _nearby(values: Floats) -> Floats:
     """Sums of (channel, frame, bin) around each tile."""
     for axis, size in enumerate(TILE, 1):
-        tiles = np.add.reduceat(values, np.arange(0, values.shape[axis], size), axis).swapaxes(
-            0, axis
-        )
+        starts = np.arange(0, values.shape[axis], size)
+        tiles = np.add.reduceat(values, starts, axis).swapaxes(0, axis)
         sums = tiles.copy()
         sums[1:] += tiles[:-1]
         sums[:-1] += tiles[1:]

@@ -11,7 +11,9 @@ from bsscli.dsp.stft import Stft
 from bsscli.kernels.local_consistency import sweep_locally
 from bsscli.phase.problem import Problem
 
-GRIFFIN_LIM_ITERATIONS, LE_ROUX_SWEEPS, MISI_ITERATIONS = 100, 40, 40
+GRIFFIN_LIM_ITERATIONS = 100
+LE_ROUX_SWEEPS = 40
+MISI_ITERATIONS = 40
 LE_ROUX_REACH = 2
 
 

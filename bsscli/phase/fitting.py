@@ -16,11 +16,9 @@ def misfit(mixture: Floats, sources: Floats, judged: int | None = None) -> float
     total = np.sqrt(np.square(sources).sum(axis=0))
     strong = total >= np.quantile(total[:, ::7], 0.8)
     gain = np.float32(median_ratio(mixture[strong], total[strong], total[strong]))
-    mixture, sources, weights = (
-        mixture[:judged],
-        gain * sources[:, :judged],
-        np.sqrt(total[:judged]),
-    )
+    mixture = mixture[:judged]
+    sources = gain * sources[:, :judged]
+    weights = np.sqrt(total[:judged])
     relative = gaps(mixture, sources) / (mixture + sources.sum(axis=0) + TINY)
     return float((weights * relative).sum() / (weights.sum() + TINY))
 

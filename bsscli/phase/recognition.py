@@ -20,12 +20,16 @@ from bsscli.phase.fitting import detail, exponent, likeness, misfit
 
 RATES = 22050, 16000, 44100, 48000, 8000, 11025, 12000, 24000, 32000, 88200, 96000
 HOPS_TRIED = 3  # for each rate and padding, if the number of frames allows several
-SAMPLED_VALUES, FEWEST_FRAMES, MOST_FRAMES = 24_000, 10, 60
+SAMPLED_VALUES = 24_000
+FEWEST_FRAMES = 10
+MOST_FRAMES = 60
 EXACT, CLOSE = 0.002, 0.02  # misfits: nothing left to look for, and as good as proof
 # Another convention must cut the misfit to this share: of a default's, and of a stated one's.
 BETTER, FAR_BETTER = 0.75, 0.4
 # Likenesses: not unrelated, enough to believe a guess, and so much that no other rate can compete.
-RELATED, EVIDENT, ALIKE = 0.1, 0.4, 0.7
+RELATED = 0.1
+EVIDENT = 0.4
+ALIKE = 0.7
 
 
 class Fit(NamedTuple):

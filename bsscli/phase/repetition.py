@@ -13,7 +13,9 @@ from bsscli.dsp.spectra import phasors
 
 OVERSAMPLING = 8  # of the grid of delays
 ONSETS_AT_ONCE = 32
-SIGMA, SWEEPS, SWEEPS_PER_SEARCH = np.float32(0.2), 50, 5
+SIGMA = np.float32(0.2)
+SWEEPS = 50
+SWEEPS_PER_SEARCH = 5
 
 
 @cache

@@ -5,13 +5,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bsscli.base.arrays import Doubles, Flags, Floats, Spectrogram
 from bsscli.base.threads import in_parallel
+from bsscli.dsp.smoothing import widened
 from bsscli.dsp.spectra import rows
 from bsscli.dsp.stft import Stft
 from bsscli.kernels.partials import CHUNK_BINS, iterate_frames, peak_rotations
 
 JUMP = 6  # in magnitude, from one frame to the next
 PEAK_THRESHOLD = 1e-4  # of a frame's highest
-TREND_SECONDS, APART_SECONDS, WEAKEST_ONSET = 0.25, 0.05, 0.1
+TREND_SECONDS = 0.25
+APART_SECONDS = 0.05
+WEAKEST_ONSET = 0.1
 
 
 def rotations(magnitudes: Floats, stft: Stft) -> Spectrogram:
@@ -49,13 +52,9 @@ def new_partials(magnitudes: Floats, found: Flags) -> Flags:
     return fresh
 
 
-def widened(found: Flags) -> Flags:
-    """An attack reaches every frame that overlaps it."""
-    wide = found.copy()
-    wide[..., :-1] |= found[..., 1:]
-    for shift in 1, 2:
-        wide[..., shift:] |= found[..., :-shift]
-    return wide
+def attacks(found: Flags) -> Flags:
+    """Every frame that overlaps an onset."""
+    return widened(found, 1, 2)
 
 
 def chunks_of(bins: int) -> int:

@@ -63,9 +63,8 @@ def von_mises_moments(kappa: float) -> tuple[float, float]:
     """E cos(x) and E cos(2x), that is I1 / I0 and I2 / I0, without the wait for SciPy's import."""
     angles = np.linspace(-np.pi, np.pi, 256, endpoint=False)
     density = np.exp(kappa * (np.cos(angles) - 1))
-    return float(np.average(np.cos(angles), weights=density)), float(
-        np.average(np.cos(2 * angles), weights=density)
-    )
+    first, second = (float(np.average(np.cos(n * angles), weights=density)) for n in (1, 2))
+    return first, second
 
 
 def anisotropic_wiener(problem: Problem, start: Spectrogram | None) -> Spectrogram:

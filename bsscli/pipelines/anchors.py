@@ -11,7 +11,9 @@ from bsscli.base.arrays import Doubles, Floats, Indices
 from bsscli.kernels.assignment import best_columns
 from bsscli.spatial.changes import analysis, phase_differences
 
-SECONDS_EACH, SECONDS_IN_ALL, STEPS = 2.5, 4.0, 5
+SECONDS_EACH = 2.5
+SECONDS_IN_ALL = 4.0
+STEPS = 5
 STILL_ACTIVE = 0.1  # of the energy of a source's anchor, which a new one must reach to replace it
 FADE_SECONDS = 0.02
 

@@ -20,7 +20,9 @@ from bsscli.spatial.nearness import Seating, find_seating, patch_levels, patch_s
 
 # In seconds
 SHORTEST, OVERLAP = 2, 2
-SHORTEST_PIECE, LONGEST_PIECE, ALL_CHANNELS = 20, 120, 400
+SHORTEST_PIECE = 20
+LONGEST_PIECE = 120
+ALL_CHANNELS = 400
 CONTEXT = 30  # to learn from, on both sides of a stretch in which some recorders were off
 LONGEST_DROPOUT = 0.5  # for which a recorder still counts as running
 GUARD = 0.03
@@ -72,7 +74,7 @@ class BleedRemoval:
 
     def _explain(self) -> None:
         names = [
-            track.name + f" channel {number}" * (len(track.numbers) > 1)
+            f"{track.name} channel {number}" if len(track.numbers) > 1 else track.name
             for track in self.recording.tracks
             for number in track.numbers
         ]
@@ -102,25 +104,20 @@ class BleedRemoval:
             low, high = next(
                 run for run in runs(running[mics].min(axis=0, initial=1) > 0) if run[1] > index
             )
-            low, high = (
-                max(edges[low], first - CONTEXT * rate),
-                min(edges[high], last + CONTEXT * rate),
-            )
+            low = max(edges[low], first - CONTEXT * rate)
+            high = min(edges[high], last + CONTEXT * rate)
             yield mics, slice(first, last), slice(low, high)
 
     def _clean(self, start: int, piece: Floats) -> Floats:
         rate, length = self.recording.rate, piece.shape[1]
-        if length < self.recording.length:
-            self.journal.begin_part(start / rate, self.recording.length / rate)
+        self.journal.begin_piece(start, length, self.recording.length, rate)
         audio, clean = piece.astype(np.float32, copy=False), None
         sources = np.zeros(audio.shape, np.float32) if self.settings.turns else None
         for mics, part, context in self._stretches(start, length):
             if context.stop - context.start < SHORTEST * rate or not mics.any():
                 continue
-            seating, heard = (
-                self.seating.at(mics),
-                audio[slice(None) if mics.all() else mics, context],
-            )
+            seating = self.seating.at(mics)
+            heard = audio[slice(None) if mics.all() else mics, context]
             bleeds, sounding = find_bleed(heard, rate, seating)
             clean = piece.copy() if clean is None else clean  # only now, to keep the peak low
             inside = slice(part.start - context.start, part.stop - context.start)

@@ -13,7 +13,8 @@ from bsscli.dsp.segments import crossfaded, overlapping
 from bsscli.inputs.recording import BLOCK, Recording, measured_length
 from bsscli.spatial.late_echo import CONVERSATION_RANK, dereverberate
 
-PIECE_VALUES, SHORTEST_PIECE, LONGEST_PIECE = 16_000_000, 10, 120  # samples; seconds
+PIECE_VALUES = 16_000_000  # samples of all channels
+SHORTEST_PIECE, LONGEST_PIECE = 10, 120  # seconds
 OVERLAP_SECONDS = 2  # covers the start of a piece, where the filter has no past yet
 
 

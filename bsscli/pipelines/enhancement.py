@@ -7,6 +7,7 @@ import numpy as np
 from bsscli.base.arrays import Floats
 from bsscli.base.errors import BssError
 from bsscli.base.journal import Journal
+from bsscli.base.text import listed
 from bsscli.dsp.channels import Channels, Moments
 from bsscli.dsp.segments import crossfaded, overlapping
 from bsscli.inputs.recording import Recording, checked_blocks, heard_channels
@@ -75,8 +76,7 @@ class Enhancement:
         for start, piece in overlapping(
             self.recording.blocks(), self.length, longest, OVERLAP_SECONDS * rate
         ):
-            if piece.shape[1] < self.length:
-                self.journal.begin_part(start / rate, self.length / rate)
+            self.journal.begin_piece(start, piece.shape[1], self.length, rate)
             removed = np.zeros_like(original := piece[self.reference])
             # Padding is no pause: it would say that there is no noise.
             if active and len(sounding := np.flatnonzero(piece.any(axis=0))):
@@ -94,10 +94,8 @@ class Enhancement:
             if not np.isfinite(self._energies).all():
                 raise BssError("the result overflowed. Lower the level of the input.")
             yield block[:, None]
-        if tones := self._tones():
-            more = f" and {len(tones) - TONES_NAMED} more" * (len(tones) > TONES_NAMED)
-            named = ", ".join(map(str, tones[:TONES_NAMED]))
-            self.journal.notice(f"removed steady tones at {named} Hz{more}.")
+        if tones := [f"{hz} Hz" for hz in self._tones()]:
+            self.journal.notice(f"removed steady tones at {listed(tones, TONES_NAMED)}.")
 
     def _tones(self) -> list[int]:
         """A tone that wanders is named once."""

@@ -74,8 +74,7 @@ class Inversion:
         overlap, random = OVERLAP_WINDOWS * stft.window, np.random.default_rng(self.settings.seed)
         known = np.zeros((channels, 0), np.float32)
         for start in range(0, self.length, step):
-            if step < self.length:
-                self.journal.begin_part(start / rate, self.length / rate)
+            self.journal.begin_piece(start, step, self.length, rate)
             audio = self._piece(start, min(step + overlap, self.length - start), known, random)
             known = audio[:, step:]
             yield audio[:, :step]

@@ -7,12 +7,13 @@ from bsscli.base.journal import Journal
 from bsscli.dsp.channels import Channels
 from bsscli.inputs.recording import Recording
 from bsscli.inputs.saved_model import SavedModel
+from bsscli.pipelines.choices import choose_count, choose_method
 from bsscli.pipelines.survey import Survey
-from bsscli.settings.common import MOST_CHANNELS, MOST_SOURCES
+from bsscli.settings.common import MOST_CHANNELS
 from bsscli.settings.declaration import Values, flag
 from bsscli.settings.kinds import Span
-from bsscli.settings.method_options import is_bare, needs_of, unused_options, with_method
-from bsscli.settings.methods import METHODS, Needs, choose
+from bsscli.settings.method_options import is_bare, unused_options, with_method
+from bsscli.settings.methods import METHODS, Needs
 from bsscli.settings.preset_files import recorded
 from bsscli.settings.request import Request, frame_sizes
 from bsscli.settings.separate_settings import SeparateSettings
@@ -24,8 +25,9 @@ USUAL_SEGMENT, CROWDED_SEGMENT = 40, 7.5  # seconds
 USUAL_VALUES = 2_900_000  # samples of all channels in a segment, for under 1 GB of memory
 # A conversation's filters have windows of a second, which need many frames. They are found at
 # 16 kHz, so at high rates it is the stems that fill the memory.
-GUIDED_SEGMENT, GUIDED_CHANNEL_SECONDS, GUIDED_STEM_VALUES = 63, 520, 80_000_000
-MOST_UNCOUNTED = 8
+GUIDED_SEGMENT = 63
+GUIDED_CHANNEL_SECONDS = 520
+GUIDED_STEM_VALUES = 80_000_000
 MOST_VALUES = 1 << 28  # of a segment's spectrogram
 
 
@@ -90,76 +92,6 @@ def _with_model(request: Request, saved: SavedModel) -> Request:
     return Request(request.flags | fixed, request.preset)
 
 
-def needs_survey(request: Request) -> bool:
-    given = request.given
-    if "model" in given or "example" in given:
-        return False
-    return "sources" not in given or not (is_bare(request) or needs_of(request) is Needs.ONE)
-
-
-def most_sources(request: Request, found: Channels) -> int:
-    return len(found.kept) if needs_of(request) is Needs.ONE_PER_SOURCE else MOST_SOURCES
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
-def _count(request: Request, found: Channels, survey: Survey, journal: Journal) -> int:
-    if sources := request.given.get("sources"):
-        if survey.cast and (heard := len(survey.cast.persons)) < sources:
-            journal.notice(
-                f"only {heard} of {sources} sources are ever heard; the other stems are silent."
-            )
-        elif survey.cast and survey.count and survey.count > sources > 1:
-            journal.notice(
-                f"{survey.count} talkers were heard, so with -n {sources} some share a stem."
-            )
-        return int(sources)
-    if (examples := len(request.given.get("example", ()))) > 1:
-        return examples
-    channels = len(found.kept)
-    if not survey.count or (survey.count == 1 and needs_of(request) is Needs.ONE):
-        sources = min(max(channels, 2), MOST_UNCOUNTED)
-        cases = {
-            "with an example": examples,
-            "in one channel": channels < 2,
-            "in music": survey.music,
-        }
-        where = next((words for words, holds in cases.items() if holds), "in this sound")
-        journal.notice(
-            f"cannot count sources {where}, so took {sources}. Give -n if that is wrong."
-        )
-        return sources
-    sources = min(survey.count, most_sources(request, found))
-    manner = " who take turns" * bool(survey.cast and not survey.crowded and survey.count > 1)
-    limit = f", but linear filters give at most {sources} stems" * (sources < survey.count)
-    journal.notice(f"counted {_counted(survey.count, 'source')}{manner}{limit}.")
-    return sources
-
-
-def _method_for(
-    request: Request, channels: int, sources: int, turns: bool, journal: Journal
-) -> str:
-    asked = request.given.get("method", "auto")
-    best = choose(channels, sources, informed="example" in request.given)
-    if turns and needs_of(request) is None:
-        best = "cacgmm"  # the survey has done what a linear method would spend its time on
-    found = _counted(channels, "independent channel")
-    if asked == "auto":
-        journal.notice(
-            f"chose {best} ({METHODS[best].summary}): {_counted(sources, 'source')}, {found}."
-        )
-        return best
-    if METHODS[asked].suits(channels, sources):
-        return str(asked)
-    need = max(sources, 2) if METHODS[asked].needs is Needs.ONE_PER_SOURCE else 2
-    raise BssError(
-        f"{asked} needs {need} channels for {sources} sources, but it has {found}. "
-        f"Try --method {best}."
-    )
-
-
 def _framed(settings: SeparateSettings, rate: int, length: int, channels: int) -> SeparateSettings:
     window = settings.window
     if window is None:
@@ -184,7 +116,7 @@ def _segment_seconds(settings: SeparateSettings, rate: int, channels: int, guide
 def _check_memory(settings: SeparateSettings, channels: int, values: int) -> None:
     """`values` are those of one channel's spectrogram in a segment."""
     weight = METHODS[settings.method].weight
-    fields = settings.sources * (settings.components or 1) * (weight > 1)
+    fields = settings.sources * (settings.components or 1) if weight > 1 else 0
     if values * max(channels, settings.sources * weight, fields) > MOST_VALUES:
         raise BssError(
             "this would take too much memory. Lower --segment or --components, or raise --hop."
@@ -205,11 +137,9 @@ def plan(
             f"{length} samples are too few to separate; the minimum is {SHORTEST_RECORDING}."
         )
     request, choices = _with_model(request, saved) if saved else request, Journal()
-    sources = _count(request, found, survey, choices)
+    sources = choose_count(request, found, survey, choices)
     usable = channels or max(sources, 2)  # any method can make silence of silence
-    method = _method_for(
-        request, usable, sources, bool(survey.cast and not survey.crowded), choices
-    )
+    method = choose_method(request, usable, sources, survey.takes_turns, choices)
     for text in choices.notices if channels else ():
         journal.notice(text)
     needs = METHODS[method].needs
@@ -231,5 +161,5 @@ def plan(
     follows = (
         needs is not Needs.ONE and not saved and settings.follow and not (cast or survey.music)
     )
-    small = channels <= 4 and settings.method == "cacgmm" and length > segment
-    return Plan(settings, window, hop, segment, residual, denoise, follows, cast, 1 + small)
+    at_once = 2 if channels <= 4 and settings.method == "cacgmm" and length > segment else 1
+    return Plan(settings, window, hop, segment, residual, denoise, follows, cast, at_once)

@@ -8,6 +8,7 @@ import numpy as np
 from bsscli.base.arrays import Doubles
 from bsscli.base.errors import BssError
 from bsscli.base.journal import Journal
+from bsscli.base.text import counted, listed
 from bsscli.dsp.segments import overlapping
 from bsscli.inputs.recording import FileRecording, Recording, measured_length
 from bsscli.restoration.region import Region
@@ -94,9 +95,8 @@ class Restoration(Generic[Source]):
         )
         for start, piece in overlapping(blocks, self.length, longest, 2 * margin):
             size, last = piece.shape[1], start + piece.shape[1] >= self.length
-            if size < self.length:
-                self.journal.begin_part(start / rate, self.length / rate)
-            core = slice(margin * (start > 0), size - margin * (not last))
+            self.journal.begin_piece(start, size, self.length, rate)
+            core = slice(margin if start else 0, size if last else size - margin)
             signals = enumerate(np.ascontiguousarray(piece, np.float64))
             removed = np.array(
                 [self._removed(signal, channel, start, core) for channel, signal in signals]
@@ -119,14 +119,13 @@ class Restoration(Generic[Source]):
     def _tell(self) -> None:
         count, percent = len(self.regions), self.summary()["percent"]
         self.journal.notice(
-            f"repaired {count} {self.repair.noun}{'s' * (count != 1)}: "
+            f"repaired {counted(count, self.repair.noun)}: "
             f"{self.changed} samples, {percent:.3g}% of the audio."
         )
         if untouched := self._untouched():
-            times = [f"{label.start / self.recording.rate:.3f}" for label in untouched]
-            listed = ", ".join(times[:MOST_LISTED]) + ", ..." * (len(times) > MOST_LISTED)
+            times = [f"{label.start / self.recording.rate:.3f} s" for label in untouched]
             self.journal.notice(
-                f"left {len(times)} of the labels unrepaired, at {listed} s: "
+                f"left {len(times)} of the labels unrepaired, at {listed(times, MOST_LISTED)}: "
                 "nothing there stands out from the sound around it."
             )
 

@@ -9,7 +9,7 @@ from bsscli.base.arrays import Floats, Spectrogram
 from bsscli.base.errors import BssError, SettingsError, naming
 from bsscli.base.journal import Journal
 from bsscli.dsp.levels import power_level
-from bsscli.dsp.rates import length_at, resampled
+from bsscli.dsp.rates import length_at, resampled_blocks
 from bsscli.dsp.segments import crossfaded, overlapping
 from bsscli.dsp.stft import stft_near
 from bsscli.inputs.magnitudes import Magnitudes
@@ -127,10 +127,8 @@ class Rephasing(StemStream):
 
     def _frames_of(self, array: Magnitudes, piece: Piece) -> Floats:
         """A frame beyond the array's ends has the share of the mixture that the nearest has."""
-        first, count = (
-            piece.start // self.stft.hop - self.stft.added,
-            self.stft.frames(piece.mixture.shape[1]),
-        )
+        first = piece.start // self.stft.hop - self.stft.added
+        count = self.stft.frames(piece.mixture.shape[1])
         values = self.convention.magnitudes(self._own(array.read(first, count)))
         nearest = np.clip(np.arange(count), -first, array.frames - 1 - first)
         if len(beyond := np.flatnonzero(nearest != np.arange(count))):
@@ -173,10 +171,8 @@ class Rephasing(StemStream):
             )
             if findings := survey_waveforms(products):
                 return findings
-        step, samples = (
-            max(self.stft.frames(self.mix_length) * len(self.heard) // SURVEYED_FRAMES, 1),
-            [],
-        )
+        step = max(self.stft.frames(self.mix_length) * len(self.heard) // SURVEYED_FRAMES, 1)
+        samples = []
         for piece in self._input_pieces():
             both = np.vstack(
                 [abs(self.stft.by_frame(piece.mixture[self.heard]))[None], self._magnitudes(piece)]
@@ -212,10 +208,7 @@ class Rephasing(StemStream):
     def _recovered(self) -> Iterator[tuple[int, Floats]]:
         for piece in self._input_pieces():
             audio = piece.mixture[self.heard]
-            if audio.shape[1] < self.mix_length:
-                self.journal.begin_part(
-                    piece.start / self.mix.rate, self.mix_length / self.mix.rate
-                )
+            self.journal.begin_piece(piece.start, audio.shape[1], self.mix_length, self.mix.rate)
             if level := power_level(audio):
                 yield piece.start, recover(self._problem(piece, level)) * level
             else:
@@ -225,7 +218,7 @@ class Rephasing(StemStream):
         rate, sizes = self.recording.rate, self._sizes(self.length)
         blocks = crossfaded(self._recovered(), self.mix_length, self.overlap)
         flat = (block.reshape(-1, block.shape[-1]) for block in blocks)
-        pieces = overlapping(resampled(flat, self.mix.rate, rate, self.length), *sizes)
+        pieces = overlapping(resampled_blocks(flat, self.mix.rate, rate, self.length), *sizes)
         stft, top = stft_near(LIFTING_WINDOW * rate), min(self.mix.rate / rate, 1)
         mixtures = overlapping(self.recording.blocks(), *sizes)
         for (start, stems), (_, mixture) in zip(pieces, mixtures, strict=True):

@@ -16,6 +16,7 @@ from bsscli.inputs.recording import Recording, checked_blocks, heard_channels, r
 from bsscli.inputs.saved_model import SavedModel
 from bsscli.pipelines import planning
 from bsscli.pipelines.appraisal import Appraisal
+from bsscli.pipelines.choices import most_sources, needs_survey
 from bsscli.pipelines.stem_stream import StemStream, outputs_at
 from bsscli.pipelines.survey import Survey, survey
 from bsscli.pipelines.tracker import Tracker
@@ -50,8 +51,8 @@ class Separation(StemStream):
 
             self.dry = Dereverberated(recording)
         self.survey = Survey()
-        if planning.needs_survey(request):
-            asked = request.given.get("sources"), planning.most_sources(request, self.channels)
+        if needs_survey(request):
+            asked = request.given.get("sources"), most_sources(request, self.channels)
             self.survey = survey(self.dry, self.channels, *asked)
         self.plan = planning.plan(request, self.rate, self.channels, self.survey, saved, journal)
         self.settings = settings = self.plan.settings
@@ -110,20 +111,16 @@ class Separation(StemStream):
     def pieces(self) -> Iterator[tuple[int, Floats]]:
         original = Reader(self.recording.blocks()) if self.settings.dereverb else None
         for start, images in self._by_cast() if self.plan.cast else self._by_tracking():
-            size = images.shape[2] - self.overlap * (start + images.shape[2] < self.length)
-            self.appraisal.add(
-                images[: self.sources + self.plan.residual, self._judged, : max(size, 1)], start
-            )
+            last = start + images.shape[2] >= self.length
+            size = images.shape[2] if last else images.shape[2] - self.overlap
+            judged = slice(self.sources + self.plan.residual)
+            self.appraisal.add(images[judged, self._judged, : max(size, 1)], start)
             if original:
                 images[-1] += original.peek(images.shape[2])[self.heard] - images.sum(axis=0)
                 original.drop(size)
             yield start, images
             del images  # before the next ones are made
         self._conclude()
-
-    def _begin(self, start: int, audio_length: int) -> None:
-        if audio_length < self.length:
-            self.journal.begin_part(start / self.rate, self.length / self.rate)
 
     def _by_cast(self) -> Iterator[tuple[int, Floats]]:
         """The survey has said who is who, so no segment needs another."""
@@ -143,7 +140,7 @@ class Separation(StemStream):
 
         pieces = overlapping(self.dry.blocks(), self.length, self.plan.segment, self.overlap)
         for start, images, journal, model in in_order(separate, pieces, self.plan.at_once):
-            self._begin(start, images.shape[2])
+            self.journal.begin_piece(start, images.shape[2], self.length, self.rate)
             self.journal.take_over(journal)
             self.tracker.model = model or self.tracker.model
             yield start, images
@@ -153,16 +150,13 @@ class Separation(StemStream):
         reader = Reader(self.dry.blocks())
         while (start := reader.position) < self.length:
             size, moves_next = self._next_size(reader)
-            audio, last = (
-                reader.peek(size + self.overlap),
-                start + size + self.overlap >= self.length,
-            )
-            self._begin(start, audio.shape[1])
+            audio = reader.peek(size + self.overlap)
+            last = start + size + self.overlap >= self.length
+            self.journal.begin_piece(start, audio.shape[1], self.length, self.rate)
             own = self.channels.independent(audio)
-            yield (
-                start,
-                self._images(self.tracker.separate(own, start, last) if own.any() else None, audio),
-            )
+            stems = self.tracker.separate(own, start, last) if own.any() else None
+            yield start, self._images(stems, audio)
+            del stems  # before the next ones are made
             if moves_next and not last:
                 time = self.recording.start + (start + size) / self.rate
                 self.journal.notice(
@@ -197,12 +191,11 @@ class Separation(StemStream):
         images = np.zeros((len(self.outputs), len(self.heard), audio.shape[1]), np.float32)
         sources = images[: self.sources]
         expansion = self.channels.expansion[self.heard].astype(np.float32)
-        for channel in np.flatnonzero(expansion.any(axis=0)):
-            if not stems:
-                break
-            heard = stems(int(channel))
-            for row in np.flatnonzero(expansion[:, channel]):
-                sources[:, row] += expansion[row, channel] * heard
+        if stems:
+            for channel in np.flatnonzero(expansion.any(axis=0)):
+                heard = stems(int(channel))
+                for row in np.flatnonzero(expansion[:, channel]):
+                    sources[:, row] += expansion[row, channel] * heard
         rest = audio[self.heard] - sources.sum(axis=0)
         if self.plan.residual:
             images[-1] = rest

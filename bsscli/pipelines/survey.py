@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bsscli.base.arrays import Floats
+from bsscli.base.arrays import Floats, Matrices
 from bsscli.base.threads import in_order
 from bsscli.dsp.channels import Channels
 from bsscli.dsp.levels import power_level
@@ -20,12 +20,16 @@ from bsscli.spatial.kinship import merged, without_blends
 from bsscli.spatial.persons import Cast, cast_of
 from bsscli.spatial.places import Hearing, Place, heard_microphones, listen
 
-STRETCH_SECONDS, STRETCH_VALUES, EXCERPT_SECONDS = 120, 24_000_000, 20
+STRETCH_SECONDS = 120
+STRETCH_VALUES = 24_000_000
+EXCERPT_SECONDS = 20
 SHORTEST_SECONDS, LOWEST_RATE = 1.5, 4000  # of anything that can be counted
 # Share of the events that lie in long solos. Talkers at once gave up to 0.2, and turns from 0.5.
 IN_TURNS = 0.35
 # Of `recurrence`. Music is sure to return; what only lasts may be talkers in a ringing room.
-LASTING, RETURNING, RETURNING_IN_TURNS = 0.075, 0.1, 0.2
+LASTING = 0.075
+RETURNING = 0.1
+RETURNING_IN_TURNS = 0.2
 CROWDED_SHARE = 0.2
 MOST_EXCERPTS = 3
 NOTABLE_NOISE, MOSTLY_NOISE = 10 ** (-25 / 10), 0.25  # of the power
@@ -39,6 +43,10 @@ class Survey:
     crowded: bool = False  # for long stretches, several sound at once
     noisy: bool = False
     music: bool = False
+
+    @property
+    def takes_turns(self) -> bool:
+        return bool(self.cast) and not self.crowded
 
 
 def _busiest(hearing: Hearing, duration: float) -> tuple[float, float, float]:
@@ -91,44 +99,83 @@ def _stretches(recording: Recording, channels: Channels) -> Iterator[tuple[float
             yield first / recording.rate, audio / level
 
 
-def survey(recording: Recording, channels: Channels, sources: int | None, most: int) -> Survey:
-    """Places are joined into as many persons as `sources` says, or else into at most `most`."""
+class Impression(NamedTuple):
+    """Of the whole recording."""
+
+    places: list[Place]
+    spread: Matrices
+    mean: Stretch
+    excerpts: list[Floats]  # the most crowded
+    rate: int  # of those
+    seconds: float
+    channels: int
+
+    @property
+    def noisy(self) -> bool:
+        return bool(self.mean.noise_share > NOTABLE_NOISE)
+
+    def count_together(self, doubt: float = 1) -> int:
+        counts = sorted(count_at_once(excerpt, self.rate, doubt) for excerpt in self.excerpts)
+        return counts[len(counts) // 2]
+
+
+def _impression(recording: Recording, channels: Channels) -> Impression | None:
+    """None if there is too little to go by."""
     rate, seconds = speech_rate(recording.rate), channels.length / recording.rate
     if len(channels.kept) < 2 or seconds < SHORTEST_SECONDS or rate < LOWEST_RATE:
-        return Survey()
+        return None
     places, spread, stretches = list[Place](), np.zeros(1, np.complex128), list[Stretch]()
-    excerpts: list[tuple[float, Floats]] = []  # the most crowded
-    at_once = 1 + (seconds > STRETCH_SECONDS and len(channels.kept) <= 4)
+    ranked: list[tuple[float, Floats]] = []
+    at_once = 2 if seconds > STRETCH_SECONDS and len(channels.kept) <= 4 else 1
     heard = in_order(partial(_heard, rate), _stretches(recording, channels), at_once)
     for hearing, stretch, excerpt in filter(None, heard):
         spread = spread + hearing.spread
         places = merged(places + hearing.places, spread)
         stretches.append(stretch)
-        excerpts.append((stretch.events * (stretch.crowded + 0.01), excerpt))
-        excerpts = sorted(excerpts, key=lambda each: -each[0])[:MOST_EXCERPTS]
+        ranked.append((stretch.events * (stretch.crowded + 0.01), excerpt))
+        ranked = sorted(ranked, key=lambda each: -each[0])[:MOST_EXCERPTS]
     if not stretches:
-        return Survey()
+        return None
     mean = Stretch(*np.average(stretches, axis=0, weights=[each.events for each in stretches]))
-    takes_turns = bool(places) and mean.in_turns >= IN_TURNS
-    if mean.returning > (RETURNING_IN_TURNS if takes_turns else RETURNING):
-        return Survey(music=True)
-    noisy, crowded = bool(mean.noise_share > NOTABLE_NOISE), bool(mean.crowded > CROWDED_SHARE)
-    found, places = len(places), without_blends(places, spread)
-    crowded |= len(places) < found
-    # Demixing takes time, so it is tried only where the solos may not tell the whole story.
-    doubtful = (crowded or len(places) < 2) if takes_turns else not sources
-    # In a long recording of turns, a second talker would most likely have been heard alone.
-    doubt = 2 if takes_turns and seconds > 2 * EXCERPT_SECONDS else 1
-    counts = sorted(count_at_once(excerpt, rate, doubt) for _, excerpt in excerpts if doubtful)
-    together = counts[len(counts) // 2] if counts else 0
-    if takes_turns:
-        count = len((cast := cast_of(places, spread, None)).persons)
-        wanted = sources or min(max(count, together), most)
-        # A lone place says nothing of the others that a user asks for.
-        if count >= min(together, wanted) and (places[1:] or (wanted == 1 and together)):
-            cast = cast if wanted == count else cast_of(places, spread, wanted)
-            return Survey(count, cast, crowded and together > 1, noisy)
+    excerpts = [excerpt for _, excerpt in ranked]
+    return Impression(places, spread, mean, excerpts, rate, seconds, len(channels.kept))
+
+
+def _all_at_once(heard: Impression, together: int) -> Survey:
     # Held notes and steady sources would pass for noise, or for one more source.
-    if mean.lasting > LASTING or mean.noise_share > MOSTLY_NOISE:
-        return Survey(min(together, len(channels.kept)) or None)
-    return Survey(together or None, noisy=noisy)
+    if heard.mean.lasting > LASTING or heard.mean.noise_share > MOSTLY_NOISE:
+        return Survey(min(together, heard.channels) or None)
+    return Survey(together or None, noisy=heard.noisy)
+
+
+def _in_turns(heard: Impression, sources: int | None, most: int) -> Survey:
+    places = without_blends(heard.places, heard.spread)
+    crowded = bool(heard.mean.crowded > CROWDED_SHARE) or len(places) < len(heard.places)
+    together = 0
+    # Demixing takes time, so it is tried only where the solos may not tell the whole story.
+    if crowded or len(places) < 2:
+        # In a long recording of turns, a second talker would most likely have been heard alone.
+        together = heard.count_together(doubt=2 if heard.seconds > 2 * EXCERPT_SECONDS else 1)
+    cast = cast_of(places, heard.spread, None)
+    count = len(cast.persons)
+    wanted = sources or min(max(count, together), most)
+    some_never_alone = count < min(together, wanted)
+    # A lone place says nothing of the others that a user asks for.
+    too_few_places = len(places) < 2 and not (wanted == 1 and together)
+    if some_never_alone or too_few_places:
+        return _all_at_once(heard, together)
+    if wanted != count:
+        cast = cast_of(places, heard.spread, wanted)
+    return Survey(count, cast, crowded and together > 1, heard.noisy)
+
+
+def survey(recording: Recording, channels: Channels, sources: int | None, most: int) -> Survey:
+    """Places are joined into as many persons as `sources` says, or else into at most `most`."""
+    if not (heard := _impression(recording, channels)):
+        return Survey()
+    takes_turns = bool(heard.places) and heard.mean.in_turns >= IN_TURNS
+    if heard.mean.returning > (RETURNING_IN_TURNS if takes_turns else RETURNING):
+        return Survey(music=True)
+    if takes_turns:
+        return _in_turns(heard, sources, most)
+    return _all_at_once(heard, 0 if sources else heard.count_together())

@@ -1,18 +1,19 @@
 """What each close microphone hears of the sources at the others."""
 
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from bsscli.base.arrays import Flags, Floats
+from bsscli.base.journal import run_unlogged
 from bsscli.base.sizes import fast_size
 from bsscli.base.threads import each_in_parallel
 from bsscli.dsp.levels import power_level
+from bsscli.dsp.rates import resampled
 from bsscli.dsp.smoothing import block_means, interpolated, running_mean, widened
 from bsscli.dsp.stft import Stft, stft_near
-from bsscli.dsp.wideband import narrowed, resampled, speech_rate
+from bsscli.dsp.wideband import narrowed, speech_rate
 from bsscli.recipes.refinement import LAST_LEAK, variances_of
 from bsscli.recipes.wiener_stage import NOISE_MARGIN, WINDOW_SECONDS
 from bsscli.spatial.activity import FADE_FRAMES, LEAST_PRIOR, active, frame_shares
@@ -28,7 +29,9 @@ from bsscli.spatial.whitening import analyse
 
 WINDOWS_PER_CHANNEL = 10  # the fewest from which to learn
 USUAL_BLEED = 0.06  # of a source's power at its own microphone; only a start
-MIXTURE_STEPS, WIENER_STEPS, SWEEPS = (3, 1), 4, 2
+MIXTURE_STEPS = (3, 1)
+WIENER_STEPS = 4
+SWEEPS = 2
 SILENT_PRIOR = np.float32(0.01)  # so that a faint voice under a loud one keeps its clearest bins
 # A bin's power over the other tracks', and such bins' share of a frame. Noise reaches 0.36.
 LEADING, OWN_SHARE = 4, 0.5
@@ -80,7 +83,7 @@ def _turn_guide(audio: Floats, rate: int, owns: Flags) -> tuple[Floats, Flags]:
         priors = sounding * (running_mean(shares, 1) + LEAST_PRIOR) + SILENT_PRIOR
         priors = np.vstack([priors, np.maximum(1 - shares.sum(axis=0), LEAST_PRIOR)])
         mixture = AngularMixture(data.rows, priors[:, None].copy(), shapes)
-        list(islice(mixture.iterate(), steps))
+        run_unlogged(mixture.iterate(), steps)
         shapes = mixture.shapes.copy()
     return FullRank.of_clusters(data, mixture).stems(owns.argmax(axis=1)), sounding
 

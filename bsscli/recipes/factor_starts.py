@@ -3,12 +3,13 @@
 import numpy as np
 
 from bsscli.base.arrays import Floats
+from bsscli.base.journal import run_unlogged
 from bsscli.dsp.levels import normalised
 from bsscli.dsp.spectra import shares
 from bsscli.recipes.sketching import magnitudes_of
 from bsscli.recipes.task import Task
 from bsscli.spectral.laws import KL, Law
-from bsscli.spectral.nmf import Factors, descend, factorise, random_factors, run
+from bsscli.spectral.nmf import Factors, descend, factorise, random_factors
 from bsscli.spectral.parts import Parts
 from bsscli.spectral.sketches.dictionaries import as_dictionary, single_frames
 from bsscli.spectral.sketches.melodies import FEATURES
@@ -32,7 +33,9 @@ def from_sketch(task: Task, law: Law, mixture: Floats, sketch: Floats, rank: int
         factors = factorise(own, rank, SKETCH_ITERATIONS, task.random, task.weights, hastily=True)
         if law != KL:
             factors = _in_units_of(law, factors)
-            run(descend(law.safe(), law.data(own), factors, task.weights), SETTLING_ITERATIONS)
+            run_unlogged(
+                descend(law.safe(), law.data(own), factors, task.weights), SETTLING_ITERATIONS
+            )
         fitted.append(factors)
     return Parts.of(fitted)
 
@@ -50,7 +53,7 @@ def held_spectra(task: Task, law: Law, known: Knowledge | None, rank: int) -> li
     for example in task.examples:
         alone = magnitudes_of(normalised(example), task.stft)
         factors = _random(task, law, alone, rank)
-        run(descend(law.safe(), law.data(alone), factors), RANDOM_ITERATIONS)
+        run_unlogged(descend(law.safe(), law.data(alone), factors), RANDOM_ITERATIONS)
         held.append(factors.spectra)
     return held
 
@@ -66,7 +69,7 @@ def at_random(task: Task, law: Law, mixture: Floats, held: list[Floats], rank: i
 
 def settled(task: Task, law: Law, mixture: Floats, start: Parts) -> Parts:
     """A complex model starts from KL-NMF, in the units of its own `law`."""
-    run(descend(KL, KL.data(mixture), start.whole, fixed=start.held), RANDOM_ITERATIONS)
+    run_unlogged(descend(KL, KL.data(mixture), start.whole, fixed=start.held), RANDOM_ITERATIONS)
     activations, spectra = start.whole
     np.maximum(activations, LEAST_SHARE * activations.max(axis=0), out=activations)
     np.maximum(spectra, LEAST_SHARE * spectra.max(axis=1, keepdims=True), out=spectra)

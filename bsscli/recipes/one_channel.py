@@ -48,7 +48,7 @@ def _with_stages(task: Task, mixture: Floats, known: Knowledge | None) -> Separa
             task, mixture, magnitudes, phased if settings.phase == ("auto",) else None
         )
         stages += f", and --phase {','.join(settings.phase)}"
-    _say_once(task, f"ran {stages}. --plain runs the method alone.")
+    task.journal.notice_once(f"ran {stages}. --plain runs the method alone.")
 
     def learnt() -> Knowledge:
         if knowledge.timbres or not settings.save_model:
@@ -74,8 +74,7 @@ def _alone(task: Task, mixture: Floats, known: Knowledge | None) -> Separated[Kn
         fitted = fit_factors(task, mixture, start).by_register()
         stems = _with_phases(task, mixture, _source_magnitudes(task, mixture, fitted))
     if len(held) < task.sources - 1:
-        _say_once(
-            task,
+        task.journal.notice_once(
             f"--plain gives each unknown source {rank} of the components, in order of their mean "
             "frequency. That suits single notes; for anything else give --example.",
         )
@@ -117,12 +116,6 @@ def _heard_at(channel: Floats, mixture: Floats, magnitudes: Floats) -> Floats:
     here, anywhere = (np.einsum("ntf,tf->nf", weights, each**2) for each in (channel, mixture))
     scaled: Floats = magnitudes * np.sqrt(here / (anywhere + np.float32(1e-20)))[:, None]
     return scaled
-
-
-def _say_once(task: Task, text: str) -> None:
-    """Each segment of a long recording runs the same stages."""
-    if text not in task.journal.notices:
-        task.journal.notice(text)
 
 
 RECIPE = Recipe(fit, adapt=fit, apply=fit)

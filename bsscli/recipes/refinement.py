@@ -26,7 +26,9 @@ SPILL, FLOOR = np.float32(0.25), np.float32(3e-4)
 EARLY_LEAK, LAST_LEAK = 0.03, 0.005
 MODEL_SHARE = np.float32(0.25)  # of the log weights; the guide's own power makes the rest
 SPARE_OUTPUTS = 4
-FIRST_FITS, LATER_FITS, SWEEPS = 6, 2, 4
+FIRST_FITS = 6
+LATER_FITS = 2
+SWEEPS = 4
 
 
 def long_windows(task: Task) -> list[Stft]:

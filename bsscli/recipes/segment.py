@@ -60,10 +60,8 @@ class Separator:
     def _shielded(self, step: Callable[[Task], Separated[Any]], segment: Segment) -> Separated[Any]:
         task, length, level = self.pattern, segment.audio.shape[1], power_level(segment.audio)
         audio = segment.audio / level
-        kept, seed = (
-            sounding(audio, task.rate, FEWEST_WINDOWS * task.stft.window),
-            task.settings.seed,
-        )
+        kept = sounding(audio, task.rate, FEWEST_WINDOWS * task.stft.window)
+        seed = task.settings.seed
         random = np.random.default_rng([seed, segment.start] if segment.start else seed)
         task = replace(task, audio=audio[:, kept], random=random)
         if self.weights:

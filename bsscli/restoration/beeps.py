@@ -15,10 +15,17 @@ LONGEST_SECONDS, SLOWEST_RAMP_SECONDS = 2.2, 0.035
 NOTE_RATIOS, LOUDEST_PARTIAL = np.array([2, 3, 1 / 2, 3 / 2, 2 / 3]), 0.05
 # No voice or instrument is PURE. A tone that is only FAIR must last, for a log-likelihood of
 # EVIDENCE, and be not much less pure than the sound around it would make a perfect one.
-PURE, EVIDENCE, ALLOWANCE, LEAST_CONTRAST = 1500, 85, 10, 10
+PURE = 1500
+EVIDENCE = 85
+ALLOWANCE = 10
+LEAST_CONTRAST = 10
 LEAST_REST = 1e-3  # of the energy. If less is left, the tones are the recording.
-MOST_PEAKS, MOST_PARTIALS, TOGETHER_SECONDS = 6, 40, 0.01
-MARKED_EXCESS, MARKED_EVIDENCE, MARKED_PURE = 6, 30, 100
+MOST_PEAKS = 6
+MOST_PARTIALS = 40
+TOGETHER_SECONDS = 0.01
+MARKED_EXCESS = 6
+MARKED_EVIDENCE = 30
+MARKED_PURE = 100
 
 
 class Beep(NamedTuple):
@@ -57,10 +64,8 @@ class Remainder:
         start, within = start - self.spare, label[:2] if label else (0, len(self.rest))
         first, end = np.clip([start, start + len(wave)], *within).tolist()
         self.rest[first:end] -= wave[first - start : end - start]
-        low, high = (
-            hz.min() - 2 / WINDOW_SECONDS,
-            hz.max() * (1 + len(overtones)) + 2 / WINDOW_SECONDS,
-        )
+        low = hz.min() - 2 / WINDOW_SECONDS
+        high = hz.max() * (1 + len(overtones)) + 2 / WINDOW_SECONDS
         region = Region(first, end, (max(float(low), 0), min(float(high), self.rate / 2)))
         return [Beep(region, abs(tone.amplitude), tone.purity > MARKED_PURE)]
 

@@ -10,7 +10,7 @@ from bsscli.dsp.medians import running_median
 from bsscli.dsp.stft import Stft
 from bsscli.restoration import beeps
 from bsscli.restoration.bursts import find_bursts
-from bsscli.restoration.marked_bins import Marks, box_of, survey
+from bsscli.restoration.marked_bins import Marks, box_of, find_marks
 from bsscli.restoration.models import LAWS, LowRankModel
 from bsscli.restoration.region import Region
 from bsscli.settings.kinds import Span
@@ -18,9 +18,13 @@ from bsscli.settings.repair_settings import InpaintSettings
 from bsscli.settings.request import frame_sizes
 from bsscli.spectral.nmf import factorise
 
-WINDOW, PIECE_SECONDS, LONGEST_LABEL_SECONDS = Span(32, "ms"), 24, 10
+WINDOW = Span(32, "ms")
+PIECE_SECONDS = 24
+LONGEST_LABEL_SECONDS = 10
 CONTEXT_SECONDS = 1  # that a label needs on each side
-STEADY_SECONDS, START_CEILING, START_ITERATIONS = 0.6, np.float32(4), 15
+STEADY_SECONDS = 0.6
+START_CEILING = np.float32(4)
+START_ITERATIONS = 15
 SPREAD_RATIO = np.float32(2.5)  # damage spreads to neighbours this far above the model
 
 
@@ -126,7 +130,7 @@ class Inpaint:
         if self.settings.tones:
             rest, tones = beeps.without_marked(signal, self.rate, labels)
         values = self.stft.by_frame(rest.astype(np.float32))
-        marks = survey(magnitudes := abs(values), self.stft, self.rate, labels, tones)
+        marks = find_marks(magnitudes := abs(values), self.stft, self.rate, labels, tones)
         removed, damaged = signal - rest, marks.suspect
         if damaged.any():
             model = self._model(magnitudes, marks)

@@ -9,10 +9,15 @@ from scipy import ndimage
 from bsscli.base.arrays import Flags, Floats
 
 LEAST_RATIO, FAINTEST = 5, 0.03  # against the model; against the frames' mean peak
-BAND_HZ, SKIRT_HZ, USUAL_QUANTILE = 130, 600, 0.9
+BAND_HZ = 130
+SKIRT_HZ = 600
+USUAL_QUANTILE = 0.9
 LONGEST_WINDOWS = 16
 # How much each sign counts, after a logistic regression on bursts in speech and music.
-UNEXPLAINED, ABRUPT, RARE, MOST_COMPANY = 0.45, 0.15, 0.4, 4
+UNEXPLAINED = 0.45
+ABRUPT = 0.15
+RARE = 0.4
+MOST_COMPANY = 4
 SURE, LENIENCY = 1.3, 0.3
 
 
@@ -65,10 +70,8 @@ def find_bursts(
         against = np.array([model[frame, bin_], bands[around, bin_].max(), usual[bin_]]) + 1e-10
         signs = (magnitudes[frame, bin_] / against) ** (UNEXPLAINED, ABRUPT, RARE)
         steadiness = magnitudes[first:end, bin_].sum() / bands[first:end, bin_].sum()
-        frames, bins = (
-            slice(max(first - overlap // 2, 0), end + overlap // 2),
-            slice(max(bin_ - skirt, 0), bin_ + skirt + 1),
-        )
+        frames = slice(max(first - overlap // 2, 0), end + overlap // 2)
+        bins = slice(max(bin_ - skirt, 0), bin_ + skirt + 1)
         score = signs.prod() * np.sqrt(steadiness) / company
         found.append((score, magnitudes[frame, bin_], frames, bins))
     # Damage tends to repeat, so a doubtful burst of the size and length of sure ones is more of it.
@@ -79,11 +82,6 @@ def find_bursts(
     ]
     for score, size, frames, bins in found:
         length = frames.stop - frames.start
-        alike = (
-            sum(
-                size / SURE < other < size * SURE and abs(length - span) < 3 for other, span in sure
-            )
-            > 1
-        )
-        boxes[frames, bins] |= score > threshold * (LENIENCY if alike else 1)
+        alike = sum(size / SURE < other < size * SURE and abs(length - n) < 3 for other, n in sure)
+        boxes[frames, bins] |= score > threshold * (LENIENCY if alike > 1 else 1)
     return boxes

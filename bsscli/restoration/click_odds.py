@@ -11,8 +11,12 @@ FAINTEST, FAINT = 1e-4, 1e-2  # energies. Below the first lie flickers of the la
 # p, for p from 1, and hardly any that are SURE.
 OWN_PER_SECOND, OWN_SLOPE = 8, 0.7
 PHRASE_SECONDS = 6  # over less, a creaky voice can exceed that
-LOWEST, LIKELY, SURE = 0.01, 30, 300
-MOST_FALSE, FEWEST, SPAN = 0.4, 2, 1000
+LOWEST = 0.01
+LIKELY = 30
+SURE = 300
+MOST_FALSE = 0.4
+FEWEST = 2
+SPAN = 1000
 
 
 def prominences(evidence: Evidence, lengths: Indices, order: int, rate: int) -> Doubles:

@@ -23,9 +23,8 @@ class Declick:
     def _marked_gaps(self, marked: list[Region], length: int) -> Indices:
         """A point label stands for a moment around it. Labels that touch are joined."""
         gaps = np.array([region[:2] for region in marked], np.intp)
-        gaps[gaps[:, 0] == gaps[:, 1]] += np.array([-1, 1]) * max(
-            round(POINT_SECONDS * self.rate), 1
-        )
+        reach = max(round(POINT_SECONDS * self.rate), 1)
+        gaps[gaps[:, 0] == gaps[:, 1]] += -reach, reach
         gaps = joined(np.clip(gaps, 0, length))
         gaps = gaps[gaps[:, 1] > gaps[:, 0]]
         if (longest := np.diff(gaps).max(initial=0)) > LONGEST_GAP:
@@ -45,11 +44,9 @@ class Declick:
         if marked is None:
             caution = self.settings.threshold / Declicking.threshold
             found = clicks.find_clicks(observed, rate, len(signal) / rate, caution)
-            (gaps, floors), cleaned, fits = (
-                clicks.with_tails(observed, found, rate),
-                found.cleaned,
-                1,
-            )
+            (gaps, floors) = clicks.with_tails(observed, found, rate)
+            cleaned = found.cleaned
+            fits = 1
         else:
             gaps = self._marked_gaps(marked, len(signal)) + inside.start
             cleaned, fits, floors = observed.copy(), FITS_FROM_SILENCE, np.zeros(len(covered(gaps)))

@@ -21,14 +21,21 @@ from bsscli.restoration.gaps import (
     joined,
 )
 
-ORDER, BLOCK_SECONDS, SHORTEST_BLOCK, PASSES = 24, 0.04, 512, 3
-LONGEST_CLICK_SECONDS, PADDING, BRIDGE = 0.008, 3, 8
+ORDER = 24
+BLOCK_SECONDS = 0.04
+SHORTEST_BLOCK = 512
+PASSES = 3
+LONGEST_CLICK_SECONDS = 0.008
+PADDING = 3
+BRIDGE = 8
 DEVIATIONS = 4.0  # of a prediction error that makes a candidate
 # What a fill must save, in usual error powers: for its place, and for each sample that it fits.
 PRICE, PRICE_PER_SAMPLE = 30, 2
 LOWEST_PITCH, HIGHEST_PITCH = 30, 1500
 TALLEST_SPOILT = 2  # against the pulses beside it. Above that, a click is the greater harm.
-HEAD_SECONDS, TAIL_SECONDS, FADE_SECONDS = 0.0002, 0.00055, 0.0003
+HEAD_SECONDS = 0.0002
+TAIL_SECONDS = 0.00055
+FADE_SECONDS = 0.0003
 LOUDEST_TAIL = 300  # in usual error powers
 RINGING_SHARE = 0.01  # of a click's energy, in the padding at its end
 

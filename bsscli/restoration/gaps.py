@@ -9,7 +9,10 @@ from bsscli.base.threads import in_parallel
 from bsscli.kernels.autoregression import fill_gaps
 
 LONGEST_GAP = 2048
-ORDER_SECONDS, LOWEST_ORDER, HIGHEST_ORDER, WINDOW_PER_ORDER = 0.006, 64, 400, 16
+ORDER_SECONDS = 0.006
+LOWEST_ORDER = 64
+HIGHEST_ORDER = 400
+WINDOW_PER_ORDER = 16
 
 
 class Evidence(NamedTuple):

@@ -3,18 +3,22 @@
 import numpy as np
 
 from bsscli.base.arrays import Doubles, Flags, Floats, Indices, Spectrogram
+from bsscli.base.journal import run_unlogged
 from bsscli.dsp.spectra import with_magnitudes
 from bsscli.dsp.stft import Stft, stft_near
 from bsscli.phase.sinusoids import rotations, unwrap_frames
 from bsscli.restoration.gaps import covered
 from bsscli.spectral.high_resolution import HighResolution
-from bsscli.spectral.nmf import factorise, run
+from bsscli.spectral.nmf import factorise
 
 WINDOW_SECONDS = 0.024
 DOUBT = 0.3  # the power of a prediction's error, against that of its bin
 BEYOND = 30  # an excess of more than so many times the click's power is not the click
 ROUNDS = 2
-AR_ORDER, RANK, START_ITERATIONS, EM_ITERATIONS = 2, 4, 20, 5
+AR_ORDER = 2
+RANK = 4
+START_ITERATIONS = 20
+EM_ITERATIONS = 5
 NOTE_FRAMES = 60  # a band has one filter, which holds for no longer than a note
 
 
@@ -56,7 +60,7 @@ def by_hrnmf(values: Spectrogram, kept: Flags, _stft: Stft) -> Spectrogram:
         if 2 * AR_ORDER < kept[frames].sum() < len(frames):
             variances = factorise(power[frames], RANK, START_ITERATIONS, np.random.default_rng(0))
             model = HighResolution(values[frames], [variances], AR_ORDER, kept[frames])
-            run(model.iterate(), EM_ITERATIONS)
+            run_unlogged(model.iterate(), EM_ITERATIONS)
             smoothed[frames] = model.sources()[0]
     return smoothed
 

@@ -42,7 +42,7 @@ def _leftovers(tones: list[Beep], lasting: Floats, stft: Stft, rate: int) -> Fla
     return bands
 
 
-def survey(
+def find_marks(
     magnitudes: Floats, stft: Stft, rate: int, labels: list[Region], tones: list[list[Beep]]
 ) -> Marks:
     """`tones` were already taken out of each label. They account for it, unless noise remains."""

@@ -23,12 +23,10 @@ class LowRankModel:
     def __init__(
         self, name: str, magnitudes: Floats, start: Factors | None, weights: Floats | None
     ) -> None:
-        self.law, self.magnitudes, self.factors, self.weights = (
-            LAWS.get(name),
-            magnitudes,
-            start,
-            weights,
-        )
+        self.law = LAWS.get(name)
+        self.magnitudes = magnitudes
+        self.factors = start
+        self.weights = weights
         self._low_rank = np.empty(magnitudes.shape if self.law is None else 0)
 
     def iterate(self) -> Iterator[float]:

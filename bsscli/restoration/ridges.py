@@ -11,7 +11,10 @@ from bsscli.dsp.stft import stft_near
 from bsscli.kernels.ridge_walk import RISE, find_ridges
 from bsscli.restoration.tones import Track
 
-WINDOW_SECONDS, SHORTEST_WINDOW, OVERLAP, AGILITY = 0.032, 64, 4, 0.6
+WINDOW_SECONDS = 0.032
+SHORTEST_WINDOW = 64
+OVERLAP = 4
+AGILITY = 0.6
 LOWEST_HZ = 150  # below, a bass is as pure as any beep
 FAINTEST, USUAL_QUANTILE = 0.03, 0.3  # against the frames' mean peak; of a bin's levels
 LOUDEST_COMPANY = 0.05  # against the ridge

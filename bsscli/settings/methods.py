@@ -128,7 +128,7 @@ METHOD_OPTIONS = frozenset(option for method in METHODS.values() for option in m
 STAGE_OPTIONS = "robust_start", "align", "starts", *_REFINED, "post_filter", "grouping", "guide"
 
 
-def choose(channels: int, sources: int, informed: bool) -> str:
+def first_suitable(channels: int, sources: int, informed: bool) -> str:
     """What `auto` stands for: the first entry that suits the recording, and any examples."""
     able = (name for name, entry in METHODS.items() if not informed or "example" in entry.options)
     return next(name for name in able if METHODS[name].suits(channels, sources))

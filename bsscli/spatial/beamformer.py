@@ -17,7 +17,9 @@ from bsscli.dsp.stft import Stft, stft_near
 from bsscli.spatial.covariances import adjoint, inverse, loaded, traces
 
 # The window should hold the early echoes many times over, and leave frames enough to learn from.
-SHORTEST_WINDOW, LONGEST_WINDOW, FRAMES_PER_CHANNEL = 0.032, 0.256, 20
+SHORTEST_WINDOW = 0.032
+LONGEST_WINDOW = 0.256
+FRAMES_PER_CHANNEL = 20
 NOISE_ALONE, CLEAN = 1.3, 10.0  # an eigenvalue without the talker; its excess for half the gain
 REFINED_HZ = 4000  # above, a second fit gains next to nothing
 LOADING, BINS_AT_ONCE = 1e-5, 32

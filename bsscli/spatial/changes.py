@@ -12,7 +12,9 @@ from bsscli.base.sizes import fast_size
 from bsscli.dsp.levels import normalised
 from bsscli.dsp.stft import Stft
 
-WINDOW_SECONDS, HIGHEST_HZ, MOST_CHANNELS = 0.064, 5000, 4
+WINDOW_SECONDS = 0.064
+HIGHEST_HZ = 5000
+MOST_CHANNELS = 4
 FRAMES_PER_BLOCK, MOST_BLOCKS = 8, 200
 SHORTEST_SCENE = 4.0  # seconds
 BAND_BINS, COARSE_SHARE = 16, np.float32(0.85)

@@ -4,26 +4,29 @@ An output that holds a source has onsets of its own. One that holds only the ech
 noise, has none. Onsets that no output owns belong to a source for which there was no output left.
 """
 
-from itertools import islice
-
 import numpy as np
 
 from bsscli.base.arrays import Floats
+from bsscli.base.journal import run_unlogged
 from bsscli.base.sizes import fast_size
 from bsscli.dsp.levels import sounding
 from bsscli.dsp.smoothing import block_means, running_mean
 from bsscli.dsp.stft import Stft, stft_near
 from bsscli.spatial.alignment import align_filters
 from bsscli.spatial.changes import first_change
-from bsscli.spatial.demixing import SourceModel, identity_filters, iterate, project_back
+from bsscli.spatial.demixing import identity_filters, iterate, project_back
 from bsscli.spatial.low_rank import LowRank
 from bsscli.spatial.onsets import RISE, low_quantile, recent_peak
 from bsscli.spatial.places import listening_frames
 from bsscli.spatial.stationary import Stationary, band_edges
 from bsscli.spatial.whitening import analyse
 
-WINDOW_SECONDS, HIGHEST_HZ, BAND_HZ = 0.256, 3600, 500
+WINDOW_SECONDS = 0.256
+HIGHEST_HZ = 3600
+BAND_HZ = 500
 MOST_OUTPUTS = 6
+START_BANDS = {1: 12, 4: 6}  # their number: iterations
+POLISH_ITERATIONS = 6
 # Shares of the onsets that make an output a source. The second is where an echo goes, if any does.
 SECOND_SHARE, LATER_SHARE = 0.045, 0.015
 FEWEST_ONSETS, MANY_ONSETS = 0.008, 0.03  # shares of all bins and frames
@@ -41,13 +44,12 @@ def _demixed(audio: Floats, rate: int) -> Floats:
     filters, random = identity_filters(whole), np.random.default_rng(0)
     sizes = whole.channels, whole.frames
 
-    def run(model: SourceModel, iterations: int) -> None:
-        list(islice(iterate(whole, filters, model), iterations))
-
-    run(LowRank(band_edges(whole.bins, 1), *sizes, random), 12)
-    run(LowRank(band_edges(whole.bins, 4), *sizes, random), 6)
+    for bands, iterations in START_BANDS.items():
+        model = LowRank(band_edges(whole.bins, bands), *sizes, random)
+        run_unlogged(iterate(whole, filters, model), iterations)
     align_filters(whole, filters, rate)
-    run(Stationary(band_edges(whole.bins, None), *sizes), 6)
+    each_bin = Stationary(band_edges(whole.bins, None), *sizes)
+    run_unlogged(iterate(whole, filters, each_bin), POLISH_ITERATIONS)
     align_filters(whole, filters, rate)
     return project_back(whole, filters, np.full(whole.channels, audio.var(axis=1).argmax()))
 

@@ -1,13 +1,17 @@
 """Spatial covariances, stacked as (bin, ..., channel, channel)."""
 
+from typing import TypeVar
+
 import numpy as np
 
-from bsscli.base.arrays import Doubles, Floats, Matrices
+from bsscli.base.arrays import Doubles, Floats, Matrices, Spectrogram
 from bsscli.base.threads import in_parallel
 from bsscli.kernels.mixtures import sum_outer_products
 
+Stack = TypeVar("Stack", Matrices, Spectrogram)
 
-def adjoint(matrices: Matrices) -> Matrices:
+
+def adjoint(matrices: Stack) -> Stack:
     return matrices.conj().swapaxes(-1, -2)
 
 

@@ -9,11 +9,15 @@ from bsscli.base.arrays import Doubles, Flags, Indices
 from bsscli.dsp.smoothing import running_mean
 from bsscli.spatial.onsets import Events
 
-MOST_GROUPS, SEED_SIZE, FEWEST_EVENTS = 16, 5, 4
+MOST_GROUPS = 16
+SEED_SIZE = 5
+FEWEST_EVENTS = 4
 SAME_PLACE = 0.75  # likeness of two groups, against that within each
 # A sound and its echo, or a head that sways, give groups that are less alike but take turns
 # within a breath.
-RELATED, MINGLED, BREATH_SECONDS = 0.25, 0.2, 1.0
+RELATED = 0.25
+MINGLED = 0.2
+BREATH_SECONDS = 1.0
 LEAST_FIT = 0.4  # of an event to its group, against the usual there
 SHORTEST_SOLO, LONG_SOLO = 0.5, 1.5  # seconds
 LEAST_SOLO = 1.0  # seconds in all that it takes to found a place
@@ -122,10 +126,8 @@ def best_heard(
     Those are its solos or, for a single remark made while others spoke, its events.
     """
     for group in range(groups.max(initial=-1) + 1):
-        own, frames = (
-            [solo for solo in solos if solo.group == group],
-            events.frames[groups == group],
-        )
+        own = [solo for solo in solos if solo.group == group]
+        frames = events.frames[groups == group]
         if sum(solo.frames for solo in own) >= LEAST_SOLO * frame_rate:
             yield own
         elif len(frames) >= REMARK_EVENTS and np.ptp(frames) < REMARK_SECONDS * frame_rate:

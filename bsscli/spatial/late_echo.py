@@ -18,12 +18,17 @@ from bsscli.dsp.channels import Channels, Moments
 from bsscli.dsp.levels import power_level
 from bsscli.dsp.powers import shrinkage, smoothed
 from bsscli.dsp.stft import Stft
+from bsscli.spatial.covariances import adjoint, traces
 
-WINDOW_SECONDS, HOP_SECONDS, DELAY = 0.036, 0.011, 5  # the delay is in frames
+WINDOW_SECONDS, HOP_SECONDS = 0.036, 0.011
+DELAY = 5  # frames
 # Many channels cancel nearly all, so a sharp cut and deep decays count for more than a fine filter.
 MANY_CHANNELS, SHARP_WINDOW = 4, 0.032
 BAND = 8  # bins that share one size and one shrinkage
-FIRST_TAPS, MOST_TAPS, AMPLE_LAGS, FRAMES_PER_TAP = 48, 84, 16, 6
+FIRST_TAPS = 48
+MOST_TAPS = 84
+AMPLE_LAGS = 16
+FRAMES_PER_TAP = 6
 LOW_BANDS, HIGH_EFFORT = 20, 0.7  # above 4.5 kHz, air soon stills a room: fewer taps and passes do
 FEWEST_FRAMES = 120  # in fewer, a held vowel cannot be told from a room
 GROWTH = 1.5
@@ -53,9 +58,9 @@ def planes(values: Spectrogram) -> Floats:
 def strongest_directions(band: Spectrogram, count: int) -> Spectrogram:
     """Principal components at unit power. Close microphones differ too little for float32."""
     exact = band.astype(np.complex128)
-    values, vectors = np.linalg.eigh(exact @ exact.conj().swapaxes(1, 2) / band.shape[2])
+    values, vectors = np.linalg.eigh(exact @ adjoint(exact) / band.shape[2])
     scales = np.sqrt(values[:, None, -count:] + 1e-9 * values[:, None, -1:] + SILENT)
-    rotation = (vectors[..., -count:] / scales).conj().swapaxes(1, 2)
+    rotation = adjoint(vectors[..., -count:] / scales)
     components: Spectrogram = rotation.astype(np.complex64) @ band
     return components
 
@@ -63,9 +68,8 @@ def strongest_directions(band: Spectrogram, count: int) -> Spectrogram:
 def past_frames(rows: Floats) -> Floats:
     """A view of (bin, row, frame) as (bin, lag, row, frame), youngest first."""
     padded = np.pad(rows, ((0, 0), (0, 0), (DELAY + MOST_TAPS - 1, 0)))
-    return sliding_window_view(padded, rows.shape[2], axis=2)[:, :, MOST_TAPS - 1 :: -1].swapaxes(
-        1, 2
-    )
+    shifts = sliding_window_view(padded, rows.shape[2], axis=2)
+    return shifts[:, :, MOST_TAPS - 1 :: -1].swapaxes(1, 2)
 
 
 def frame_weights(dry: Floats, floor: float) -> Floats:
@@ -94,16 +98,16 @@ def shrunk_filters(
     """Filters as (bin, channel, tap), and each lag's share as a multiple of chance."""
     taps = lags * rank
     among, cross = products[:, :taps, :taps], products[:, :taps, taps:]
-    loading = LOADING * np.einsum("fii->f", among).real / taps + SILENT
+    loading = LOADING * traces(among) / taps + SILENT
     factor = np.linalg.cholesky(among + loading[:, None, None] * np.eye(taps))
     explained = np.linalg.solve(factor, cross)
     shares = (abs(explained) ** 2).sum(axis=2)
-    left = np.einsum("fii->f", products[:, taps:, taps:]).real - shares.sum(axis=1)
+    left = traces(products[:, taps:, taps:]) - shares.sum(axis=1)
     chance = np.maximum(left, SILENT)[:, None] / (frames - taps)
     evidence = (shares / chance).reshape(-1, lags, rank).mean(axis=(0, 2))
     explained *= np.repeat(shrinkage(evidence, CHANCE), rank)[:, None]
-    filters = np.linalg.solve(factor.conj().swapaxes(1, 2), explained).astype(np.complex128)
-    return filters.conj().swapaxes(1, 2), evidence
+    filters = np.linalg.solve(adjoint(factor), explained).astype(np.complex128)
+    return adjoint(filters), evidence
 
 
 def predicted(filters: Matrices, past: Floats) -> Floats:

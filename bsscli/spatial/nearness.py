@@ -15,7 +15,9 @@ from bsscli.base.sizes import fast_size
 
 FRAME_SECONDS, PATCH_FRAMES = 0.064, 4
 EDGES_HZ = 30, 160, 400, 900, 1800, 3600, 7000
-FLOOR_SHARE, EXTREME_SHARE, FEWEST_PATCHES = 0.03, 0.003, 3
+FLOOR_SHARE = 0.03
+EXTREME_SHARE = 0.003
+FEWEST_PATCHES = 3
 # In dB
 AUDIBLE = 6  # above the floor
 SWING = 14  # the least for two sources, each 7 dB down at the other's microphone

@@ -12,7 +12,8 @@ from bsscli.spatial.angular_mixture import AngularMixture
 from bsscli.spatial.covariances import loaded, traces, transformed, weighted_covariances
 
 PATCH_HZ, PATCH_SECONDS = 250, 0.1
-FIRST_SHARE, LEAST_SHARE, RESTING_SHARE = 0.05, 0.02, 0.08  # of the patches
+FIRST_SHARE, LEAST_SHARE = 0.05, 0.02  # of the patches, for the first estimate and the second
+RESTING_SHARE = 0.08  # of a band's patches that lie on a real floor
 SPREAD = 1.25  # the power of a patch of noise alone seldom exceeds its mean by more
 EMPTY = 1e-7  # of the mean power: digital silence, which says nothing of the room
 
@@ -57,8 +58,6 @@ def noise_covariance(rows: Floats, bin_hz: float, frame_rate: float) -> Matrices
 def floor_power(rows: Floats, colouring: Matrices, bin_hz: float, frame_rate: float) -> float:
     """Of the noise, summed over the bands whose level rests on it and does not only dip to it."""
     noise, (height, width) = noise_covariance(rows, bin_hz, frame_rate), _patch(bin_hz, frame_rate)
-    resting = (block_means(block_means(excess(rows, noise), height, 0), width) < SPREAD).mean(
-        axis=1
-    )
-    floored = (resting > RESTING_SHARE).repeat(height)[: len(rows)]
+    resting = block_means(block_means(excess(rows, noise), height, 0), width) < SPREAD
+    floored = (resting.mean(axis=1) > RESTING_SHARE).repeat(height)[: len(rows)]
     return float(traces(transformed(noise[:, None], colouring))[floored].sum())

@@ -15,7 +15,9 @@ from bsscli.spatial.voices import Voice, voice_distance
 BENEFIT_OF_DOUBT = 0.4
 SUCCESSION = 0.5
 FAR_APART = 0.0  # likeness below which a change of place is more than a sway
-SETTLED_SECONDS, SETTLED_TURNS, BETWEEN_TURNS = 8, 3, 3.0
+SETTLED_SECONDS = 8
+SETTLED_TURNS = 3
+BETWEEN_TURNS = 3.0
 
 Person = list[int]  # indices of places
 

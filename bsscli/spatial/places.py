@@ -26,7 +26,9 @@ from bsscli.spatial.onsets import find_events, low_quantile, onset_weights
 from bsscli.spatial.voices import Voice
 from bsscli.spatial.whitening import whiten_spectrogram
 
-WINDOW_SECONDS, LOWEST_HZ, HIGHEST_HZ = 0.064, 125, 5000
+WINDOW_SECONDS = 0.064
+LOWEST_HZ = 125
+HIGHEST_HZ = 5000
 ABOVE_NOISE = 3
 MOST_MICROPHONES = 8
 

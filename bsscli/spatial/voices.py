@@ -7,7 +7,9 @@ import numpy as np
 
 from bsscli.base.arrays import Doubles, Floats
 
-BANDS, CEPSTRA, LOWEST_HZ = 32, 16, 100
+BANDS = 32
+CEPSTRA = 16
+LOWEST_HZ = 100
 PITCHES = 60 * 2 ** (np.arange(34) / 12)  # Hz
 VOICED = 0.1  # fit of the best comb
 PITCH_WEIGHT = 0.125  # against timbre: the pitch of one voice varies too much to say more

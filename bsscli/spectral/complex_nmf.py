@@ -10,7 +10,7 @@ from bsscli.dsp.spectra import bin_counts, phasors
 from bsscli.dsp.stft import Stft
 from bsscli.kernels.complex_factors import LEAST_FACTOR, Terms, gather_spectra, update_phases
 from bsscli.phase.repetition import Repetition
-from bsscli.phase.sinusoids import onsets, rotations, widened
+from bsscli.phase.sinusoids import attacks, onsets, rotations
 from bsscli.spectral.parts import Parts
 
 CHUNKS, ITERATIONS_PER_SEARCH = 8, 15
@@ -40,7 +40,7 @@ class ComplexNmf:
         self.terms = terms._replace(sparsity=np.float32(terms.sparsity * mixture.size / rank**0.5))
         self.phasors = np.repeat(phasors(self.mixture)[None], rank, axis=0)
         self.turns = rotations(self.spectra, stft)
-        self.onsets = widened(
+        self.onsets = attacks(
             np.array([onsets(level[:, None], rate / stft.hop) for level in self.activations.T])
         )
         self.slots = np.where(self.onsets, self.onsets.cumsum().reshape(rank, -1) - 1, -1)
@@ -64,7 +64,7 @@ class ComplexNmf:
     def _inconsistency(self) -> float:
         """Also renews the consistent spectrograms by which the kernels bound this term."""
         total = 0.0
-        for k in range(len(self.spectra) * bool(self.terms.consistency)):
+        for k in range(len(self.spectra)):
             values = self.component(k)
             self.consistent[k] = self.stft.by_frame(self.stft.from_frames(values, self.length))
             total += float(
@@ -96,8 +96,9 @@ class ComplexNmf:
             *(self.references, self.consistent, self.activations, self.spectra, self.phasors),
         )
         while True:
-            cost = self.terms.consistency * np.float64(self._inconsistency())
-            cost += 2 * self.terms.sparsity * self.activations.sum(dtype=np.float64)
+            cost = 2 * self.terms.sparsity * self.activations.sum(dtype=np.float64)
+            if self.terms.consistency:
+                cost += self.terms.consistency * np.float64(self._inconsistency())
             sums, costs = np.zeros((CHUNKS, 2, *self.spectra.shape), np.float32), np.zeros(CHUNKS)
             in_parallel(gather_spectra, CHUNKS, size, *state, sums, costs)
             rises, falls = sums.sum(axis=0)[:, self.held :]

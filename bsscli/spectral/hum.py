@@ -34,7 +34,7 @@ def candidates(spectrum: Spectrogram) -> tuple[Indices, Doubles]:
     return bins, abs(np.fft.fft(phases, fine)).argmax(axis=1) / fine
 
 
-def local_means(values: Spectrogram, weights: Floats, span: float, unseen: int = -1) -> Spectrogram:
+def bell_means(values: Spectrogram, weights: Floats, span: float, unseen: int = -1) -> Spectrogram:
     """Weighted means along the frames under a bell of `span` frames, with a hole in its middle."""
     frames = values.shape[-1]
     size = 1 << (2 * frames).bit_length()
@@ -63,13 +63,13 @@ def tone(still: Spectrogram, frame_rate: float) -> Spectrogram | None:
 
     before = left(0)
     weights = weights_of(before)
-    weights = weights_of(left(local_means(still, weights, SPANS[1] * frame_rate, UNSEEN)))
-    trials = [left(local_means(still, weights, span * frame_rate, UNSEEN)) for span in SPANS]
+    weights = weights_of(left(bell_means(still, weights, SPANS[1] * frame_rate, UNSEEN)))
+    trials = [left(bell_means(still, weights, span * frame_rate, UNSEEN)) for span in SPANS]
     costs = [np.log(after / before).mean() for after in trials]
     best = int(np.argmin(costs))
     if costs[best] > -LEAST_GAIN - 30 / len(before):
         return None
-    return local_means(still, weights_of(trials[best]), SPANS[best] * frame_rate)
+    return bell_means(still, weights_of(trials[best]), SPANS[best] * frame_rate)
 
 
 def without_hum(audio: Floats, rate: int) -> tuple[Floats, list[int]]:
@@ -86,8 +86,10 @@ def without_hum(audio: Floats, rate: int) -> tuple[Floats, list[int]]:
         carrier = np.exp(2j * np.pi * turn * np.arange(own.shape[1])).astype(np.complex64)
         if (steady := tone(own * carrier.conj(), rate / stft.hop)) is not None:
             found[int(f)] = steady * carrier, frequency(int(f), turn, stft, rate)
+    if not found:
+        return audio, []
     result, spectrum[:] = audio.copy(), 0
-    for channel in range(len(audio) * bool(found)):
+    for channel in range(len(audio)):
         spectrum[list(found)] = [tones[channel] for tones, _ in found.values()]
         result[channel] -= stft.inverse(spectrum, audio.shape[1])
     return result, sorted({round(hz) for _, hz in found.values()})

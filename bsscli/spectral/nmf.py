@@ -1,12 +1,12 @@
 """The one loop of multiplicative updates."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from bsscli.base.arrays import Floats
+from bsscli.base.journal import run_unlogged
 from bsscli.base.threads import in_parallel
 from bsscli.kernels.factorisation import KULLBACK_LEIBLER, LEAST_FACTOR, move_factors, update_frames
 from bsscli.spectral.laws import KL, Law
@@ -78,12 +78,6 @@ def hasten(costs: Iterator[float], factors: Factors) -> Iterator[float]:
         yield cost
 
 
-def run(costs: Iterator[float], iterations: int) -> None:
-    """For fits that are only a means to another."""
-    for _ in islice(costs, iterations):
-        pass
-
-
 def factorise(
     magnitudes: Floats,
     rank: int,
@@ -97,6 +91,6 @@ def factorise(
     level = float((data if weights is None else data * (weights > 0)).mean()) + 1e-20
     factors = random_factors(data.shape, rank, level, random)
     costs = descend(KL, data, factors, weights)
-    run(hasten(costs, factors) if hastily else costs, iterations)
+    run_unlogged(hasten(costs, factors) if hastily else costs, iterations)
     sizes = factors.spectra.mean(axis=1)
     return Factors(factors.activations * sizes, factors.spectra / sizes[:, None])

@@ -6,7 +6,9 @@ import numpy as np
 
 from bsscli.base.arrays import Doubles
 
-GROWTH, MOST_GROWTH, TOLERANCE = 1.5, 1e7, 1e-5
+GROWTH = 1.5
+MOST_GROWTH = 1e7
+TOLERANCE = 1e-5
 
 
 def _shrunk(matrix: Doubles, amount: float) -> tuple[Doubles, Doubles]:

@@ -20,7 +20,10 @@ from bsscli.spectral.nmf import descend, random_factors
 
 WINDOW_SECONDS, FLOOR = 0.056, 0.1
 LOCAL_MARGIN, MODEL_MARGIN = 2.0, 1.6  # times the noise, which is often above its mean
-MODELLED_HZ, RANK, ITERATIONS, FRAMES_PER_RANK = (0, 1000, 4000), 32, 12, 16
+MODELLED_HZ = (0, 1000, 4000)
+RANK = 32
+ITERATIONS = 12
+FRAMES_PER_RANK = 16
 ABSENT, PRESENT = 1.25, 2.1  # times the noise, in a wide neighbourhood
 LOWEST_VOICE_HZ, RUMBLE_MARGIN = 50, 4
 ASIDE_SHARE, ASIDE_MOST = 0.45, 6

@@ -70,10 +70,8 @@ def _chunked(file: Extent, dialect: Dialect, piped: bool) -> Contents:
     *before, stated = chunks.up_to_audio(file, dialect)
     if sizes := next((chunk for chunk in before if chunk.name == b"ds64"), None):
         stated = stated._replace(size=int.from_bytes(file.at(sizes.start + 8, 8), "little"))
-    present, preamble = (
-        file.size - stated.start,
-        8 * (stated.name == b"SSND") + 4 * (dialect is chunks.CAF),
-    )
+    present = file.size - stated.start
+    preamble = 8 * (stated.name == b"SSND") + 4 * (dialect is chunks.CAF)
     audio = stated._replace(size=stated.size + max(present - stated.size, 0) // WRAP * WRAP)
     after, extra = _following(file, dialect, audio)
     unsized = _is_placeholder(max(stated.size - preamble, 0), piped)
@@ -86,7 +84,8 @@ def _chunked(file: Extent, dialect: Dialect, piped: bool) -> Contents:
     bounded = dialect is chunks.W64 or audio.name == b"BODY"
     contents = Contents([file.part(0, audio.start + audio.size if bounded else None)])
     contents.chunks = [*before, *after]
-    contents.remarks = [f"left out {extra} bytes after the end of its audio."] * bool(extra)
+    if extra:
+        contents.remarks.append(f"left out {extra} bytes after the end of its audio.")
     if audio.size > stated.size:
         contents.raw = file.part(audio.start + preamble, audio.start + audio.size)
     # And it takes extensible floats in W64 for integers.

@@ -5,7 +5,9 @@ import os
 import threading
 from typing import IO, Any
 
-ID3_HEADER, ID3V1, APE_FOOTER = 10, 128, 32
+ID3_HEADER = 10
+ID3V1 = 128
+APE_FOOTER = 32
 MOST_TAGS = 16
 
 

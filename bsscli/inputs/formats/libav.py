@@ -177,7 +177,8 @@ class AvDecoder:
                     raise Damaged("its rate or channels change on the way")
                 time = None if frame.pts is None else frame.time
                 if due is not None and time is not None and SLACK < time - due < LONGEST_GAP:
-                    self._remarks += [FILLED] * (FILLED not in self._remarks)
+                    if FILLED not in self._remarks:
+                        self._remarks.append(FILLED)
                     gap = round((time - due) * self.rate)
                     for done in range(0, gap, size):
                         yield np.zeros((min(size, gap - done), self.channels), dtype)

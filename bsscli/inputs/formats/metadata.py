@@ -30,7 +30,10 @@ BEXT_TEXTS = {
     "origination_time": slice(330, 338),
     "coding_history": slice(602, None),
 }
-BEXT_TIME, BEXT_VERSION, BEXT_LOUDNESS, BEXT_SIZE = slice(338, 346), 346, slice(412, 422), 602
+BEXT_TIME = slice(338, 346)
+BEXT_VERSION = 346
+BEXT_LOUDNESS = slice(412, 422)
+BEXT_SIZE = 602
 AMBISONIC_GUID = bytes.fromhex("2107d3118644c8c1ca000000")  # after the format's own four bytes
 
 

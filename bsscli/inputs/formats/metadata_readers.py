@@ -19,7 +19,14 @@ from bsscli.inputs.formats.extent import Damaged, Extent, Unreadable, after_tags
 from bsscli.inputs.formats.metadata import Cue, Metadata, text_of
 
 MOST_BYTES = 1 << 26  # of all metadata
-FLAC_COMMENTS, FLAC_CUESHEET, FLAC_PICTURE = 4, 5, 6
+FLAC_COMMENTS = 4
+FLAC_CUESHEET = 5
+FLAC_PICTURE = 6
+_FLAC_LOST = {
+    2: "application data",
+    FLAC_CUESHEET: "the cue sheet",
+    FLAC_PICTURE: "further pictures",
+}
 VERBATIM = b"smpl inst acid cart axml chna _PMX DISP".split()
 # These describe the samples or their encoding, or are padding, or are read on their own terms.
 _HANDLED = re.compile(
@@ -151,11 +158,10 @@ def _aiff_cues(body: bytes, rate: int) -> Iterator[Cue]:
 def _wave(bodies: _Bodies, dialect: chunks.Dialect, rate: int, channels: int) -> Metadata:
     bext, ixml, fmt = (bodies.get(name, b"") for name in (b"bext", b"iXML", b"fmt "))
     found = Metadata(ixml=ixml, cues=_wave_cues(bodies, dialect, rate))
-    if stamp := [
-        re.search(rb"SINCE_MIDNIGHT_%b>\s*(\d{1,10})\s*<" % h, ixml) for h in (b"HI", b"LO")
-    ]:
+    stamp = [re.search(rb"SINCE_MIDNIGHT_%b>\s*(\d{1,10})\s*<" % h, ixml) for h in (b"HI", b"LO")]
+    if any(stamp):
         high, low = (int(half[1]) if half else 0 for half in stamp)
-        found = found._replace(timecode=Fraction((high << 32) + low, rate) if any(stamp) else None)
+        found = found._replace(timecode=Fraction((high << 32) + low, rate))
     if len(bext) >= names.BEXT_TIME.stop:
         samples = int.from_bytes(bext[names.BEXT_TIME], "little")
         found = found._replace(bext=bext, timecode=Fraction(samples, rate))
@@ -213,11 +219,7 @@ def _flac(file: Extent, rate: int, channels: int) -> Metadata:
                 _counted(block, ">")
             block.read(16)
             found = found._replace(cover=_counted(block, ">"))
-        elif lost := {
-            2: "application data",
-            FLAC_CUESHEET: "the cue sheet",
-            6: "further pictures",
-        }.get(kind):
+        elif lost := _FLAC_LOST.get(kind):
             found = found._replace(lost=tuple(dict.fromkeys((*found.lost, lost))))
         position += 4 + size
         if last:

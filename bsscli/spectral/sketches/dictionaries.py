@@ -8,17 +8,22 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bsscli.base.arrays import Floats
+from bsscli.base.journal import run_unlogged
 from bsscli.spectral.laws import KL
-from bsscli.spectral.nmf import Factors, descend, factorise, random_factors, run
+from bsscli.spectral.nmf import Factors, descend, factorise, random_factors
 from bsscli.spectral.sketches.pooling import local_means
 
-ENTRIES, LEARNING_ITERATIONS, FITTING_ITERATIONS = 30, 9, 15
+ENTRIES = 30
+LEARNING_ITERATIONS = 9
+FITTING_ITERATIONS = 15
 CONTEXT, HIGHEST_HZ = 3, 9000
 TRANSPOSITIONS, TRANSPOSED_LEVEL = (-2, -1, 1, 2), np.float32(0.05)  # semitones
 FREE_ENTRIES, FREE_ITERATIONS = 20, 30
 STEADY_LEVELS = 1.3  # between a steady noise's loud and soft frames
 RAYLEIGH_SPREAD, SPREAD_SLACK = 0.52, 0.15  # of its magnitudes, against their mean
-STEADY_SECONDS, PAUSE_SECONDS, FLOOR_OCTAVES = 3, 0.1, 7
+STEADY_SECONDS = 3
+PAUSE_SECONDS = 0.1
+FLOOR_OCTAVES = 7
 FLOOR_BIAS = 1.3  # the least of many noisy levels lies under the true one
 BEYOND_NOISE = 2  # times its mean magnitude, which neighbouring bins of noise rarely reach together
 
@@ -118,7 +123,9 @@ def sketch_from_dictionaries(
     spectra = np.concatenate([*known, free * np.float32(0.1) * data.mean(axis=0) / FREE_ENTRIES])
     factors = Factors(np.ones((len(data), len(spectra)), np.float32), spectra)
     fixed = len(spectra) - len(free)
-    run(descend(KL, data, factors, fixed=fixed), FREE_ITERATIONS if others else FITTING_ITERATIONS)
+    run_unlogged(
+        descend(KL, data, factors, fixed=fixed), FREE_ITERATIONS if others else FITTING_ITERATIONS
+    )
     groups = np.split(np.arange(len(spectra)), np.cumsum([len(each) for each in known]))
     parts = [
         _unstacked(factors.activations[:, own] @ spectra[own], magnitudes.shape[1])

@@ -7,9 +7,13 @@ from bsscli.spectral.nmf import factorise
 from bsscli.spectral.sketches.pitch_tracks import Tracks, spectral_peaks
 
 # Each lies in the gap between the recordings that it is meant for and others; see docs/music.md.
-NOTES, MELODIES, MUSIC = 0.84, 0.6, 0.36
+NOTES = 0.84
+MELODIES = 0.6
+MUSIC = 0.36
 FRAMES, ITERATIONS = 300, 25
-BROAD_HZ, BASS_HZ, HELD_SECONDS = 180, (30, 90), 0.16
+BROAD_HZ = 180
+BASS_HZ = (30, 90)
+HELD_SECONDS = 0.16
 COARSEST_HZ = 25  # between bins; beyond it, any comb fits any spectrum
 
 
@@ -24,9 +28,8 @@ def _ratio(part: Floats, whole: Floats) -> float:
 def _floor(magnitudes: Floats, bin_hz: float) -> Floats:
     """The part that is spread over its neighbourhood, as in a stroke or a noise."""
     size, bins = max(round(BROAD_HZ / bin_hz), 1), magnitudes.shape[1]
-    bands = np.pad(magnitudes, ((0, 0), (0, -bins % size)), "edge").reshape(
-        len(magnitudes), -1, size
-    )
+    padded = np.pad(magnitudes, ((0, 0), (0, -bins % size)), "edge")
+    bands = padded.reshape(len(magnitudes), -1, size)
     return np.minimum(np.sort(bands)[..., size // 2].repeat(size, axis=1)[:, :bins], magnitudes)
 
 

@@ -5,19 +5,21 @@ import numpy as np
 from bsscli.base.arrays import Doubles, Floats
 from bsscli.dsp.spectra import shares
 
-HIGHEST_HZ, PARTIALS, FITS = 8000, 40, 4
+HIGHEST_HZ = 8000
+PARTIALS = 40
+FITS = 4
 TIMBRE_PARTIALS = 10
 FEATURES = TIMBRE_PARTIALS + 1  # of a voice's character
-LOBE_BINS, WOBBLE, SKIRT = 1.2, 0.01, 0.05
+LOBE_BINS = 1.2
+WOBBLE = 0.01
+SKIRT = 0.05
 
 
 def sketch_melodies(magnitudes: Floats, bin_hz: float, pitches: Doubles) -> Floats:
     """Partials that coincide are split as each voice's timbre elsewhere suggests."""
     top = min(round(HIGHEST_HZ / bin_hz), magnitudes.shape[1])
-    bins, spacing = (
-        np.arange(top, dtype=np.float32),
-        (pitches / bin_hz).astype(np.float32)[..., None],
-    )
+    bins = np.arange(top, dtype=np.float32)
+    spacing = (pitches / bin_hz).astype(np.float32)[..., None]
     partial = np.clip(np.rint(bins / spacing), 1, PARTIALS)
     distance = (bins - partial * spacing) ** 2
     lobes = np.exp(

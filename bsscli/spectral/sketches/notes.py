@@ -10,16 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from bsscli.base.arrays import Floats, Spectrogram
+from bsscli.base.journal import run_unlogged
 from bsscli.dsp.spectra import phasors, shares
 from bsscli.phase.sinusoids import onsets
 from bsscli.spectral.laws import KL
-from bsscli.spectral.nmf import Factors, descend, factorise, run
+from bsscli.spectral.nmf import Factors, descend, factorise
 
-STARTS, ITERATIONS, MIX_ITERATIONS, REPLAY_ITERATIONS = 3, 25, 50, 10
+STARTS = 3
+ITERATIONS = 25
+MIX_ITERATIONS = 50
+REPLAY_ITERATIONS = 10
 SHORTEST_STROKE, LONGEST_TEMPLATE = 0.18, 1.5  # seconds
 EDGE_FRAMES = 2  # those that a stroke shares with its neighbours
 MIXED = 0.85  # a stroke that has less than this from any one sound mixes several
-AGE_FRAMES, OTHER_AGES, CONTRAST = 2, 1e-3, 1.5
+AGE_FRAMES = 2
+OTHER_AGES = 1e-3
+CONTRAST = 1.5
 REPLAY_DOUBT = 0.003  # the variance of what a replay misses, against its own
 
 
@@ -59,11 +65,10 @@ def find_strokes(
     sums = KL.data(np.array([magnitudes[span][EDGE_FRAMES:-EDGE_FRAMES].sum(0) for span in spans]))
     levels = _best_factors(sums, sources, random).activations
     # The dying end of a note is pure too, but no template for all of it.
-    purest = (levels / (levels.sum(axis=1, keepdims=True) + 0.1 * levels.max(axis=0))).argmax(
-        axis=0
-    )
+    purity = levels / (levels.sum(axis=1, keepdims=True) + 0.1 * levels.max(axis=0))
+    purest = purity.argmax(axis=0)
     mixes = Factors(np.ones_like(levels), sums[purest] / sums[purest].mean(axis=1, keepdims=True))
-    run(descend(KL, sums, mixes, fixed=sources), MIX_ITERATIONS)
+    run_unlogged(descend(KL, sums, mixes, fixed=sources), MIX_ITERATIONS)
     parts = shares(mixes.activations.T).T
     if len(set(purest)) < sources or parts.max(axis=1).min() > MIXED:
         return None
@@ -77,10 +82,8 @@ def find_strokes(
 
 def replay_magnitudes(magnitudes: Floats, strokes: Strokes) -> Floats:
     """Each frame as a sum of the templates' frames, above all of those as old as itself."""
-    data, lengths = (
-        KL.data(magnitudes**CONTRAST),
-        [span.stop - span.start for span in strokes.spans],
-    )
+    data = KL.data(magnitudes**CONTRAST)
+    lengths = [span.stop - span.start for span in strokes.spans]
     ages = np.concatenate([np.arange(length) for length in lengths])[:, None]
     spectra, starts = [data[template] for template in strokes.templates], []
     for frames, share in zip(spectra, np.repeat(strokes.shares, lengths, axis=0).T, strict=True):
@@ -90,7 +93,7 @@ def replay_magnitudes(magnitudes: Floats, strokes: Strokes) -> Floats:
     edges = np.cumsum([len(frames) for frames in spectra[:-1]])
 
     def fitted(weights: Floats | None) -> Floats:
-        run(descend(KL, data, factors, weights, len(factors.spectra)), REPLAY_ITERATIONS)
+        run_unlogged(descend(KL, data, factors, weights, len(factors.spectra)), REPLAY_ITERATIONS)
         levels = np.hsplit(factors.activations, edges)
         return np.array([own @ frames for own, frames in zip(levels, spectra, strict=True)])
 

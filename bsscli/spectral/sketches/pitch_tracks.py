@@ -8,8 +8,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bsscli.base.arrays import Doubles, Floats, Indices
 
-LOWEST_HZ, SEMITONES, STEPS_PER_SEMITONE = 55, 56, 4
-HIGHEST_HZ, PARTIALS, COMPRESSION = 4000, 24, 0.5
+LOWEST_HZ = 55
+SEMITONES = 56
+STEPS_PER_SEMITONE = 4
+HIGHEST_HZ = 4000
+PARTIALS = 24
+COMPRESSION = 0.5
 WOBBLE = 0.008  # of a partial's frequency, within one frame
 CANDIDATES, KEPT_CHORDS = 12, 48
 JUMP_COST = 0.15  # of a change of note, in frames fully explained
