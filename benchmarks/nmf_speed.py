@@ -1,6 +1,7 @@
 """NMF beside scikit-learn: time to reach the cost of its 200 iterations, from the same start.
 
-Both work in float32 with all the cores, on a song's spectrogram of 2049 bins.
+Both work in float32 with all the cores, on a song's spectrogram of 2049 bins. Each start leads to
+another local minimum, so a row is the median of several.
 """
 
 import time
@@ -14,9 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from bsscli.dsp.stft import Stft
 from bsscli.spectral import laws
-from bsscli.spectral.nmf import Factors, descend, hasten, random_factors
+from bsscli.spectral.nmf import Factors, descend, hasten, pilot, random_factors
 
 ITERATIONS = 200  # scikit-learn's default
+PILOT_ITERATIONS, STARTS = 30, 5
 
 
 def theirs(beta, data, start):
@@ -33,15 +35,23 @@ def theirs(beta, data, start):
     return time.perf_counter() - begun, Factors(*map(np.ascontiguousarray, found[:2]))
 
 
-def ours(law, data, start, goal, hastened):
+def ours(law, data, start, goal, plain):
     factors = Factors(*(part.copy() for part in start))
-    costs = (
-        hasten(descend(law, data, factors), factors) if hastened else descend(law, data, factors)
-    )
-    begun = time.perf_counter()
     with threadpool_limits(1):
+        begun, costs = time.perf_counter(), descend(law, data, factors)
+        if not plain:
+            pilot(law, data, factors, PILOT_ITERATIONS)
+            costs = hasten(costs, factors)
         reached = any(cost <= goal for cost in islice(costs, 3 * ITERATIONS))
-    return time.perf_counter() - begun if reached else np.inf
+        return time.perf_counter() - begun if reached else np.inf
+
+
+def compared(law, beta, data, rank, seed):
+    """scikit-learn's seconds, and how many times as fast our two ways are."""
+    start = random_factors(data.shape, rank, data.mean(), np.random.default_rng(seed))
+    seconds, fitted = theirs(beta, data, start)
+    goal = next(descend(law, data, fitted))
+    return seconds, *(seconds / ours(law, data, start, goal, plain) for plain in (False, True))
 
 
 def main():
@@ -50,17 +60,23 @@ def main():
         for case in cases(parser(__doc__).parse_args().corpus / "songs")
     ]
     warnings.simplefilter("ignore")
-    heading("Cost", "Frames", "Rank", "scikit-learn, s", "Times as fast", "With --plain's updates")
+    heading(
+        "Cost",
+        "Frames",
+        "Rank",
+        "scikit-learn, s",
+        "Times as fast",
+        "At worst",
+        "With --plain's updates",
+    )
     for name, beta in ("kl", 1), ("is", 0):
         law = laws.DIVERGENCES[name]
         for audio in songs[0], np.concatenate(songs):
             data = law.data(abs(Stft(4096, 1024).by_frame(audio)))
             for rank in 10, 30:
-                start = random_factors(data.shape, rank, data.mean(), np.random.default_rng(0))
-                seconds, fitted = theirs(beta, data, start)
-                goal = next(descend(law, data, fitted))
-                times = (ours(law, data, start, goal, hastened) for hastened in (True, False))
-                row(name, len(data), rank, seconds, *(seconds / each for each in times))
+                runs = np.array([compared(law, beta, data, rank, seed) for seed in range(STARTS)])
+                seconds, hasty, plain = np.median(runs, axis=0)
+                row(name, len(data), rank, seconds, hasty, runs[:, 1].min(), plain)
 
 
 if __name__ == "__main__":

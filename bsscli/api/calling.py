@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -61,5 +62,6 @@ def track_recordings(
 @contextmanager
 def running(jobs: int | None) -> Iterator[None]:
     """Our own threads share out the work; those of BLAS would make sums depend on their number."""
+    import_module("scipy.linalg")  # kernels use its BLAS, which can be limited only once loaded
     with limited_threads(jobs or CORES), threadpool_limits(1):
         yield

@@ -1,11 +1,14 @@
-"""The cores and memory that this process may use, within a container's or a scheduler's limits."""
+"""This process's cores and memory, within a container's or a scheduler's limits."""
 
+import ctypes
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h
 MEMBERSHIP, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
@@ -43,3 +46,10 @@ def usable_memory() -> float:
     files = "memory.max", "memory.high", "memory.limit_in_bytes"
     limits = [_limit(group, name) for group in _groups("memory") for name in files]
     return min([psutil.virtual_memory().available, *limits])
+
+
+def reuse_freed_memory() -> None:
+    """glibc would hand each large array back, and fault its pages in again for the next."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
+        mallopt(M_TRIM_THRESHOLD, 256 << 20)

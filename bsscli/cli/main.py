@@ -38,10 +38,12 @@ def main() -> None:
     # Our own threads share out the work. BLAS's would compete, and make sums depend on --jobs.
     for library in "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM":
         os.environ[f"{library}_THREADS"] = "1"
-    gc.set_threshold(100_000)  # collecting during Numba's import costs a tenth of a second
+    gc.set_threshold(500_000)  # collecting during Numba's import costs a tenth of a second
+    from bsscli.base.machine import reuse_freed_memory
     from bsscli.cli.program import abandon
 
     _on_signals(abandon)
+    reuse_freed_memory()
     status = run()
     gc.freeze()  # and so does collecting on the way out
     sys.exit(status)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import soundfile
-import soxr
 
 from bsscli.base.arrays import Floats
+from bsscli.base.threads import each_in_parallel
+from bsscli.dsp.rates import resampled
 
 ALL_SAMPLES = 12_000_000  # of all tracks and channels; it bounds the page and the time to encode
 MOST_CHANNELS = 2
@@ -52,9 +53,11 @@ def liveliest(pictures: list[Floats], length: int, rate: int, channels: int) -> 
 
 def as_mp3(clips: list[Floats], rate: int) -> list[bytes]:
     """All at one gain, so that their levels can be compared."""
-    peak, files = max(float(abs(clip).max()) for clip in clips) or 1, []
-    for clip in clips:
-        audio = soxr.resample(clip.T / peak * PEAK, rate, playing_rate(rate))
-        soundfile.write(file := io.BytesIO(), audio, playing_rate(rate), format="MP3")
-        files.append(file.getvalue())
-    return files
+    peak = max(float(abs(clip).max()) for clip in clips) or 1
+
+    def encoded(clip: Floats) -> bytes:
+        audio = resampled(clip / peak * PEAK, rate, playing_rate(rate))
+        soundfile.write(file := io.BytesIO(), audio.T, playing_rate(rate), format="MP3")
+        return file.getvalue()
+
+    return each_in_parallel(encoded, clips)

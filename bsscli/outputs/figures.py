@@ -86,13 +86,16 @@ def draw_runs(axes: Axes, runs: list[list[float]]) -> None:
 def convergence_png(stages: dict[str, list[list[float]]]) -> bytes:
     shown = list(stages.items())[:MOST_STAGES]
     rows = -(-len(shown) // PANELS_IN_A_ROW)
-    figure = Figure((11, 2.3 * rows), layout="constrained")
+    figure = Figure((11, 2.3 * rows))
+    # Fixed margins, as working them out takes longer than the drawing.
+    figure.subplots_adjust(0.08, 0.2 / rows, 0.99, 1 - 0.12 / rows, wspace=0.35, hspace=0.5)
     for index, (stage, runs) in enumerate(shown, 1):
         axes = figure.add_subplot(rows, PANELS_IN_A_ROW, index, xlabel="iteration")
         draw_runs(axes, runs)
-        axes.set_title(stage + f", {len(runs)} runs" * (len(runs) > 1), size=10)
+        axes.set_title(f"{stage}, {len(runs)} runs" if runs[1:] else stage, size=10, y=1)
         axes.ticklabel_format(useOffset=False)
         axes.tick_params(labelsize=8)
+        axes.locator_params(nbins=4)
         axes.locator_params("x", integer=True, min_n_ticks=1)
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=100)

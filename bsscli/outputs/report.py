@@ -3,6 +3,7 @@
 import os
 from base64 import b64encode
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from html import escape
 from importlib.resources import files
@@ -150,14 +151,17 @@ def report_html(
     """`inputs` are what the outputs are heard against. Default: the whole recording."""
     inputs = inputs or {"Input": list(range(len(recording.numbers)))}
     title = escape(Path(recording.name).name)
+    with ThreadPoolExecutor(1) as pool:  # drawing holds the GIL, and encoding does not
+        curves = pool.submit(_convergence, journal.costs)
+        tracks = _tracks(recording, length, inputs, outputs, page)
     parts = [
         REPORT_START,
         f"{HEAD}<title>{title} - bss</title><style>{_packaged('report.css')}</style>",
         f"<h1>{title}</h1><ul>",
         *(f"<li>{escape(notice[:1].upper() + notice[1:])}</li>" for notice in journal.notices),
         "</ul>",
-        *_tracks(recording, length, inputs, outputs, page),
-        *_convergence(journal.costs),
+        *tracks,
+        *curves.result(),
         *_table(about),
         note(f"bss {__version__}"),
         f'<script type="module">{_packaged("report.js")}</script></html>\n',

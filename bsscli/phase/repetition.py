@@ -4,14 +4,16 @@ Arrays are (source, onset, bin).
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bsscli.base.arrays import Floats, Spectrogram
+from bsscli.base.arrays import Doubles, Floats, Spectrogram
+from bsscli.base.sizes import fast_size
 from bsscli.dsp.spectra import phasors
 
-OVERSAMPLING = 8  # of the grid of delays
+SEARCHED, OVERSAMPLING = 2, 8  # steps in a sample, of the search and of the delays
 ONSETS_AT_ONCE = 32
 SIGMA = np.float32(0.2)
 SWEEPS = 50
@@ -21,6 +23,15 @@ SWEEPS_PER_SEARCH = 5
 @cache
 def _circle(steps: int) -> Spectrogram:
     return np.asarray(np.exp(2j * np.pi * np.arange(steps) / steps), np.complex64)
+
+
+def _peak_places(rows: NDArray[Any]) -> Doubles:
+    """The top of a parabola through the highest value of each periodic row."""
+    best = rows.argmax(axis=1)
+    around = (best[:, None] + np.arange(-1, 2)) % rows.shape[1]
+    before, top, after = np.take_along_axis(rows, around, axis=1).T
+    places: Doubles = best + (after - before) / (4 * top - 2 * (before + after) + 1e-30)
+    return places
 
 
 class Repetition(NamedTuple):
@@ -33,13 +44,19 @@ class Repetition(NamedTuple):
         return self.reference * self.slopes
 
     def fit_delays(self, weighted: Spectrogram) -> None:
-        """Search a grid. Every earlier choice lies on it, so the fit cannot get worse."""
+        """Each moves to the peak of a cross-correlation, unless it fits better as it is."""
         bins = len(self.reference)
-        grid = OVERSAMPLING * 2 * (bins - 1)
+        size = fast_size(2 * (bins - 1))
         for first in range(0, len(weighted), ONSETS_AT_ONCE):
             these = slice(first, first + ONSETS_AT_ONCE)
-            best = np.fft.irfft(weighted[these].conj() * self.reference, grid).argmax(axis=1)
-            self.slopes[these] = _circle(grid)[best[:, None] * np.arange(bins) % grid]
+            cross = weighted[these].conj() * self.reference
+            peaks = _peak_places(np.fft.irfft(cross, SEARCHED * size))
+            steps = np.rint(peaks * (OVERSAMPLING / SEARCHED)).astype(np.intp)
+            found = _circle(OVERSAMPLING * size)[
+                steps[:, None] * np.arange(bins) % (OVERSAMPLING * size)
+            ]
+            better = ((found - self.slopes[these]) * cross).real.sum(axis=1) > 0
+            self.slopes[these][better] = found[better]
 
     def fit_reference(self, weighted: Spectrogram) -> None:
         self.reference[:] = phasors((weighted * self.slopes.conj()).sum(axis=0))

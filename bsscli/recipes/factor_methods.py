@@ -7,11 +7,14 @@ import numpy as np
 
 from bsscli.base.arrays import Floats, Spectrogram
 from bsscli.base.errors import BssError
+from bsscli.dsp.spectra import shares
 from bsscli.recipes.task import Stems, Task
 from bsscli.settings.separate_settings import SeparateSettings
 from bsscli.spectral.laws import CAUCHY, DIVERGENCES, IS, KL, LEVY, Law
 from bsscli.spectral.nmf import descend
 from bsscli.spectral.parts import Parts
+
+PHASED_HZ = 8000
 
 
 def law_of(settings: SeparateSettings) -> Law:
@@ -73,13 +76,23 @@ COMPLEX_MODELS: dict[str, Callable[[Task, Spectrogram, Parts], ComplexModel]] = 
 }
 
 
+def _modelled_bins(task: Task) -> int:
+    """Partials hold no phase above these. Consistency is a property of the whole band."""
+    whole = task.settings.plain or task.settings.consistency
+    return task.stft.bins if whole else min(round(PHASED_HZ / task.bin_hz), task.stft.bins)
+
+
 def complex_stems(task: Task, start: Parts) -> Stems:
     """Phases differ between channels, so the one start is adapted to each."""
-    method = task.settings.method
+    method, top = task.settings.method, _modelled_bins(task)
+    low, high = start.band(slice(top)), start.band(slice(top, None))
+    gains = shares(law_of(task.settings).magnitudes(high.models()) ** 2)
 
     def stems(channel: int) -> Floats:
-        model = COMPLEX_MODELS[method](task, task.stft.by_frame(task.audio[channel]), start)
+        mixture = task.stft.by_frame(task.audio[channel])
+        model = COMPLEX_MODELS[method](task, np.ascontiguousarray(mixture[:, :top]), low)
         task.journal.follow(method, model.iterate(), task.settings.iterations)
-        return task.stft.from_frames(model.sources(), task.audio.shape[1])
+        sources = np.concatenate([model.sources(), gains * mixture[:, top:]], axis=2)
+        return task.stft.from_frames(sources, task.audio.shape[1])
 
     return stems

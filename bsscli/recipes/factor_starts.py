@@ -15,7 +15,8 @@ from bsscli.spectral.sketches.dictionaries import as_dictionary, single_frames
 from bsscli.spectral.sketches.melodies import FEATURES
 from bsscli.spectral.timbres import Knowledge, Timbres
 
-SKETCH_ITERATIONS, SETTLING_ITERATIONS = 12, 10
+PILOT_ITERATIONS, SKETCH_ITERATIONS = 12, 3
+SETTLING_ITERATIONS = 10
 RANDOM_ITERATIONS = 100  # for a start that knows nothing
 LEAST_SHARE = 1e-4  # of a factor's peak. A model of variances cannot recover from much less.
 
@@ -30,7 +31,14 @@ def from_sketch(task: Task, law: Law, mixture: Floats, sketch: Floats, rank: int
     fitted = []
     for share in shares(sketch):
         own = share * mixture
-        factors = factorise(own, rank, SKETCH_ITERATIONS, task.random, task.weights, hastily=True)
+        factors = factorise(
+            own,
+            rank,
+            SKETCH_ITERATIONS,
+            task.random,
+            task.weights,
+            pilot_iterations=PILOT_ITERATIONS,
+        )
         if law != KL:
             factors = _in_units_of(law, factors)
             run_unlogged(

@@ -1,5 +1,7 @@
 """The recipe of the NMF family: a start, the named method, and stems from what it fitted."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bsscli.base.arrays import Floats
@@ -44,9 +46,11 @@ def _with_stages(task: Task, mixture: Floats, known: Knowledge | None) -> Separa
             sizes = sketched if phased else np.sqrt(shares(sketched**2)) * mixture
             magnitudes *= sizes**settings.guide
             stages += f", magnitudes that are {settings.guide:.0%} sketch"
-        stems = _with_phases(
-            task, mixture, magnitudes, phased if settings.phase == ("auto",) else None
-        )
+        if settings.phase != ("auto",):
+            phased = None
+        elif not (single_notes or phased):  # shares of the mixture say nothing of phases
+            settings = replace(settings, phase=("wiener",))
+        stems = _with_phases(replace(task, settings=settings), mixture, magnitudes, phased)
         stages += f", and --phase {','.join(settings.phase)}"
     task.journal.notice_once(f"ran {stages}. --plain runs the method alone.")
 
@@ -82,8 +86,7 @@ def _alone(task: Task, mixture: Floats, known: Knowledge | None) -> Separated[Kn
 
 
 def _source_magnitudes(task: Task, mixture: Floats, fitted: Parts) -> Floats:
-    parts = np.array([factors.model() for factors in fitted.sources])
-    law = law_of(task.settings)
+    parts, law = fitted.models(), law_of(task.settings)
     if task.settings.phase == ("wiener",):
         return law.wiener_scales(parts)
     return law.source_magnitudes(parts, mixture)

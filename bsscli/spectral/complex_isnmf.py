@@ -26,7 +26,7 @@ class ComplexIsNmf:
         first, second = von_mises_moments(kappa)
         mean = first * np.sqrt(np.pi) / 2  # of a Rayleigh magnitude
         self.shape = Shape(*np.array([mean, 1 - mean**2, second - mean**2], np.float32))
-        self.variances = np.array([part.model() for part in factors]) + LEAST_MODEL
+        self.variances = start.models() + LEAST_MODEL
         self.phasors = np.repeat(phasors(mixture)[None], len(factors), axis=0)
         self.turns = rotations(np.sqrt(self.variances), stft)
         self._moments = np.empty((2, *mixture.shape), np.complex64)

@@ -28,7 +28,8 @@ class ComplexNmf:
         rate: int,
     ) -> None:
         """`terms.sparsity` is relative to the mixture's energy, as Kameoka has it."""
-        self.stft, self.length, self.counts = stft, length, bin_counts(stft)
+        bins = mixture.shape[1]  # without the consistency term, the lowest will do
+        self.stft, self.length, self.counts = stft, length, bin_counts(stft)[:bins]
         factors, self.groups, self.held = start.whole, start.groups, start.held
         # The sparsity term is not free of scale, so it is stated for unit power and unit spectra.
         self.level = np.float32(np.sqrt(np.mean(abs(mixture) ** 2)) + 1e-20)
@@ -44,11 +45,11 @@ class ComplexNmf:
             np.array([onsets(level[:, None], rate / stft.hop) for level in self.activations.T])
         )
         self.slots = np.where(self.onsets, self.onsets.cumsum().reshape(rank, -1) - 1, -1)
-        self.slopes = np.ones((self.onsets.sum() * bool(terms.repetition), stft.bins), np.complex64)
+        self.slopes = np.ones((self.onsets.sum() * bool(terms.repetition), bins), np.complex64)
         loudest = (self.activations.T * self.onsets).argmax(axis=1)
         self.references = phasors(self.mixture[loudest])
         self.consistent = np.empty(
-            (rank, len(mixture) if terms.consistency else 1, stft.bins), np.complex64
+            (rank, len(mixture) if terms.consistency else 1, bins), np.complex64
         )
 
     def perturb(self, random: np.random.Generator) -> None:

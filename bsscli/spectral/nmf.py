@@ -13,6 +13,8 @@ from bsscli.spectral.laws import KL, Law
 
 CHUNK_FRAMES, MOST_CHUNKS = 96, 16
 MOST_MOMENTUM, MOST_STEP = 0.85, 2
+PILOT_STRIDE, FRAMES_PER_COMPONENT = 3, 4
+LIFT = np.float32(0.03)  # of a component's mean. A factor near zero takes long to grow again.
 
 
 class Factors(NamedTuple):
@@ -78,6 +80,21 @@ def hasten(costs: Iterator[float], factors: Factors) -> Iterator[float]:
         yield cost
 
 
+def pilot(
+    law: Law, data: Floats, factors: Factors, iterations: int, weights: Floats | None = None
+) -> None:
+    """Fit a sample of the frames, which overlap and so say much alike, and interpolate the rest."""
+    activations, spectra = factors
+    stride = int(np.clip(len(data) // (FRAMES_PER_COMPONENT * len(spectra)), 1, PILOT_STRIDE))
+    few = Factors(activations[::stride].copy(), spectra)
+    heeded = None if weights is None else weights[::stride].copy()
+    run_unlogged(hasten(descend(law, data[::stride].copy(), few, heeded), few), iterations)
+    frames = np.arange(len(data))
+    for row, sampled in zip(activations.T, few.activations.T, strict=True):
+        row[:] = np.interp(frames, frames[::stride], sampled) + LIFT * sampled.mean()
+    spectra += LIFT * spectra.mean(axis=0)
+
+
 def factorise(
     magnitudes: Floats,
     rank: int,
@@ -85,11 +102,14 @@ def factorise(
     random: np.random.Generator,
     weights: Floats | None = None,
     hastily: bool = False,
+    pilot_iterations: int = 0,
 ) -> Factors:
     """KL-NMF from a random start, with spectra of mean 1."""
     data = KL.data(magnitudes)
     level = float((data if weights is None else data * (weights > 0)).mean()) + 1e-20
     factors = random_factors(data.shape, rank, level, random)
+    if pilot_iterations:
+        pilot(KL, data, factors, pilot_iterations, weights)
     costs = descend(KL, data, factors, weights)
     run_unlogged(hasten(costs, factors) if hastily else costs, iterations)
     sizes = factors.spectra.mean(axis=1)

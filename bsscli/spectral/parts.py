@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bsscli.base.arrays import Indices
+from bsscli.base.arrays import Floats, Indices
 from bsscli.spectral.nmf import Factors
 
 
@@ -32,6 +32,14 @@ class Parts(NamedTuple):
     def sources(self) -> list[Factors]:
         """Copies."""
         return [self._picked(group) for group in self.groups]
+
+    def models(self) -> Floats:
+        """(source, frame, bin)"""
+        return np.array([factors.model() for factors in self.sources])
+
+    def band(self, bins: slice) -> "Parts":
+        activations, spectra = self.whole
+        return self._replace(whole=Factors(activations, np.ascontiguousarray(spectra[:, bins])))
 
     def by_register(self) -> "Parts":
         """Deal the components that are not held out again, from the lowest mean frequency up."""

@@ -6,6 +6,7 @@ No one cue tells them apart, so each layer's share of a bin follows a weighted s
 import numpy as np
 
 from bsscli.base.arrays import Floats, Spectrogram
+from bsscli.base.threads import each_in_parallel
 from bsscli.dsp.spectra import shares
 from bsscli.spectral.sketches.cues import measure_cues
 from bsscli.spectral.sketches.notes import sketch_notes
@@ -55,7 +56,7 @@ def _masks_from_cues(spectra: Spectrogram, bin_hz: float) -> Floats:
 
 def _in_context(masks: Floats, power: Floats) -> Floats:
     """A layer is likelier where it is loud nearby, and in the bands where this song has it."""
-    nearby = np.array([local_means(mask * power) for mask in masks])
+    nearby = np.array(each_in_parallel(lambda mask: local_means(mask * power), masks))
     masks = shares(np.sqrt(masks) * shares(nearby) ** CONTEXT)
     usual = (masks * power).sum(axis=1, keepdims=True) + np.float32(1e-20)
     return shares(masks * shares(usual / usual.sum(axis=2, keepdims=True)) ** CONTEXT)
@@ -65,10 +66,13 @@ def four_layers(spectra: Spectrogram, bin_hz: float) -> Floats:
     """Magnitudes (layer, frame, bin), from spectra with a window of `WINDOW_SECONDS`."""
     whole, top = joint_magnitudes(spectra), min(HIGHEST_BIN + 1, spectra.shape[2])
     masks = np.empty((4, *whole.shape), np.float32)
-    masks[..., :top] = _masks_from_cues(spectra[..., :top], bin_hz)
+    masks[..., :top] = _in_context(
+        _masks_from_cues(spectra[..., :top], bin_hz), whole[:, :top] ** 2
+    )
     masks[..., top:] = masks[..., top * 3 // 4 : top].mean(axis=2, keepdims=True)
-    layers: Floats = np.sqrt(_in_context(masks, whole**2)) * whole
-    return layers
+    np.sqrt(masks, out=masks)
+    masks *= whole
+    return masks
 
 
 def _overlap(first: Floats, second: Floats) -> float:
