@@ -92,6 +92,13 @@ def test_an_unused_microphone_that_is_turned_up_takes_nobody_away():
     assert "channel 2" in result.notices[0]
 
 
+@pytest.mark.parametrize("hiss", [20, 100, 300])
+def test_a_noisy_recorder_does_not_lose_its_talker_to_an_unused_microphone(hiss):
+    images, tone = scene(level=-6)
+    tracks = images[0] + tone * np.float32([[hiss], [1]])
+    assert snr(tracks[0], cleaned(tracks)[0]) > 40
+
+
 def test_twin_channels_both_keep_their_source_and_a_dead_one_stays_silent():
     tracks, sources = mixed(*scene())
     result = cleaned(np.array([*tracks, tracks[1], 0 * tracks[0]]))

@@ -22,6 +22,8 @@ FEWEST_PATCHES = 3
 AUDIBLE = 6  # above the floor
 SWING = 14  # the least for two sources, each 7 dB down at the other's microphone
 NEARER = 4
+STEEPEST = 20
+SURE = 1.5  # standard deviations
 
 
 class Seating(NamedTuple):
@@ -77,11 +79,20 @@ def _band_swing(lead: Floats, first: Flags, second: Flags) -> float:
     return max(_extreme(band[up]) + _extreme(-band[down]) for band, up, down in bands)
 
 
-def _drier(levels: Floats, floors: Floats) -> float:
-    """Positive if the first track's level changes more: echo fills the dips of the farther one."""
-    clear = (levels - floors).min(axis=0) > 2 * AUDIBLE
-    changes = abs(np.diff(levels))[:, clear[:, 1:] & clear[:, :-1]]
-    return float((changes[0] - changes[1]).sum())
+def _earlier(levels: Floats, lead: Floats, audible: Flags) -> float:
+    """In standard deviations, how much more the first track leads in rises than in decays.
+
+    Echo makes the farther one lag. Gains and noise are the same both ways, so they cannot mislead.
+    """
+    both = levels.sum(axis=0)
+    slopes = np.clip(both[:, 2:] - both[:, :-2], -STEEPEST, STEEPEST)
+    clear = (audible[0] & audible[1])[:, 1:-1] & np.isfinite(slopes)
+    products = np.zeros(1)
+    for own, slope, chosen in zip(lead[:, 1:-1], slopes, clear, strict=True):
+        if chosen.any():
+            own, slope = own[chosen], slope[chosen]
+            products = np.append(products, (own - own.mean()) * (slope - slope.mean()))
+    return float(products.sum() / (np.linalg.norm(products) + 1e-9))
 
 
 def _compare(levels: Floats, floors: Floats, rising: Flags) -> tuple[float, bool] | None:
@@ -96,13 +107,16 @@ def _compare(levels: Floats, floors: Floats, rising: Flags) -> tuple[float, bool
     if high - low > SWING:
         return (low + high) / 2, False
     gain, onsets = float(np.median(floors[0] - floors[1])), first & second
-    if not onsets.any() or _band_swing(lead, first, second) > SWING:
+    if not onsets.any():
         return gain, False
     usual = float(np.median(lead[onsets]))
-    # One recorder may be noisier than another. If the sound contradicts the floors, play safe.
-    if abs(usual - gain) < NEARER or _drier(levels, floors) * (usual - gain) < 0:
-        return usual, True
-    return gain, False
+    # One recorder may be noisier than another, so the sound must bear the floors out.
+    support = _earlier(levels, lead, audible) * np.sign(usual - gain)
+    if _band_swing(lead, first, second) > SWING:
+        one_source = support < -SURE and (high < gain if usual < gain else low > gain)
+    else:
+        one_source = support < SURE or abs(usual - gain) < NEARER
+    return (usual, True) if one_source else (gain, False)
 
 
 def find_seating(levels: Floats) -> Seating:
