@@ -273,6 +273,15 @@ def test_every_model_removes_a_long_marked_burst(method, kind):
     assert repaired[span] @ clean[span] > 0.1 * clean[span] @ clean[span]
 
 
+def test_a_pure_note_under_a_marked_chirp_stays():
+    clean, note = 0.1 * speech(), tone("faded", 0.7) * speech().std()
+    clean[11000 : 11000 + len(note)] += note
+    damaged, _, span = with_burst(clean, "chirp", 1)
+    damaged -= 0.8 * (damaged - clean)
+    repaired = inpaint(damaged, RATE, labels=[(span.start / RATE, span.stop / RATE)]).audio
+    assert snr(clean[span], repaired[span]) > snr(clean[span], damaged[span]) + 20
+
+
 @pytest.mark.parametrize("seconds", [0.2, 2])
 @pytest.mark.parametrize("kind", ["beep", "faded", "chirp", "log", "dial"])
 def test_unmarked_tones_are_found(kind, seconds):

@@ -7,7 +7,7 @@ import numpy as np
 
 from bsscli.base.arrays import Doubles, Matrices
 from bsscli.restoration.region import Region
-from bsscli.restoration.ridges import WINDOW_SECONDS, Ridge, Ridges
+from bsscli.restoration.ridges import OVERLAP, WINDOW_SECONDS, Ridge, Ridges
 from bsscli.restoration.tones import FAIR, SPARE_SECONDS, Tone, Track, fit_tone
 from bsscli.restoration.waveforms import locked_partials, rendered
 
@@ -26,12 +26,15 @@ TOGETHER_SECONDS = 0.01
 MARKED_EXCESS = 6
 MARKED_EVIDENCE = 30
 MARKED_PURE = 100
+RIDGE_BONUS = 0.1
+AROUND_SECONDS, LOUD_QUANTILE = 2, 0.9  # of the sound beside a label
 
 
 class Beep(NamedTuple):
     region: Region
     amplitude: float
     pure: bool  # else it may decay or waver
+    sweeps: bool
 
 
 class Remainder:
@@ -67,7 +70,8 @@ class Remainder:
         low = hz.min() - 2 / WINDOW_SECONDS
         high = hz.max() * (1 + len(overtones)) + 2 / WINDOW_SECONDS
         region = Region(first, end, (max(float(low), 0), min(float(high), self.rate / 2)))
-        return [Beep(region, abs(tone.amplitude), tone.purity > MARKED_PURE)]
+        sweeps = bool(np.ptp(hz) > 4 / WINDOW_SECONDS)  # further than its own skirts
+        return [Beep(region, abs(tone.amplitude), tone.purity > MARKED_PURE, sweeps)]
 
 
 def without_unmarked(signal: Doubles, rate: int) -> tuple[Doubles, list[Beep]]:
@@ -114,6 +118,22 @@ def _peaks(remainder: Remainder, label: Region) -> Iterator[Track]:
         yield Track(start, stop, np.array([peak / points]), marked=True)
 
 
+def _sweep(remainder: Remainder, label: Region) -> Track:
+    """Through the bin of each frame that stands out most from the sound around the label."""
+    stft, magnitudes = remainder.ridges.stft, remainder.ridges.magnitudes
+    start, stop = label.shifted(remainder.spare)[:2]
+    first, end = -(-start // stft.hop) + 1, stop // stft.hop
+    reach = round(AROUND_SECONDS * remainder.rate / stft.hop)
+    before = magnitudes[max(first - OVERLAP - reach, 0) : max(first - OVERLAP, 0)]
+    around = np.vstack([before, magnitudes[end + OVERLAP :][:reach], magnitudes[:1]])
+    loud = np.quantile(around, LOUD_QUANTILE, axis=0)
+    hz = np.arange(stft.bins) * remainder.rate / stft.window
+    low, high = label.band or (0, remainder.rate)
+    excess = (magnitudes[first : max(end, first + 2)] - 2 * loud) * ((low <= hz) & (hz <= high))
+    cycles = excess.argmax(axis=1) / stft.window
+    return Track(first * stft.hop, (first + len(cycles) - 1) * stft.hop, cycles)
+
+
 def _fills(tone: Tone, label: Region, others: list[Tone], rate: int) -> bool:
     """Whether it lasts through most of the label, and comes and goes with any other that does."""
     apart = [max(abs(tone.start - each.start), abs(tone.stop - each.stop)) for each in others[:1]]
@@ -122,20 +142,47 @@ def _fills(tone: Tone, label: Region, others: list[Tone], rate: int) -> bool:
     return long and evident and max(apart, default=0) < TOGETHER_SECONDS * rate
 
 
-def _clear(remainder: Remainder, label: Region, ridges: list[tuple[Ridge, Track]]) -> list[Beep]:
+def _overlap(tone: Tone, label: Region) -> float:
+    """The time that they share, against the time that either spans."""
+    first, second, third, fourth = sorted([tone.start, tone.stop, label.start, label.stop])
+    return (third - second) / (fourth - first)
+
+
+def _lines_in(
+    remainder: Remainder, label: Region, ridges: list[tuple[Ridge, Track]]
+) -> list[tuple[Ridge | None, Track]]:
+    """Those that hold a tone. The sound's own notes may be as pure, but fit the label less well."""
     rate, slack = remainder.rate, 2 * remainder.ridges.stft.window
-    start, stop = label.shifted(remainder.spare)[:2]
+    place = label.shifted(remainder.spare)
     low, high = np.array(label.band or (0, rate)) / rate
-    found, filling = list[Beep](), list[Tone]()
-    for ridge, track in ridges:
-        inside = start - slack < track.start and track.stop < stop + slack
-        if not inside or not low <= np.median(track.cycles) <= high:
-            continue
+    lines: list[tuple[Ridge | None, Track]] = [
+        (ridge, track)
+        for ridge, track in ridges
+        if place.start - slack < track.start and track.stop < place.stop + slack
+        if low <= np.median(track.cycles) <= high
+    ]
+    lines.append((None, _sweep(remainder, label)))  # music may hide the ends that show a ridge
+    fits = ((fit_tone(remainder.samples, rate, line[1]), line) for line in lines)
+    # A ridge's track is the more exact, and wins unless it fits clearly worse.
+    ranked = [
+        (_overlap(tone, place) + RIDGE_BONUS * bool(line[0]), line) for tone, line in fits if tone
+    ]
+    return [line for _, line in sorted(ranked, key=lambda each: -each[0])]
+
+
+def _clear(remainder: Remainder, label: Region, ridges: list[tuple[Ridge, Track]]) -> list[Beep]:
+    rate, found, filling = remainder.rate, list[Beep](), list[Tone]()
+    for ridge, track in _lines_in(remainder, label, ridges):
         if not (tone := fit_tone(remainder.samples, rate, track)):
             continue
         if tone.purity > FAIR and _fills(tone, label, filling, rate):
             filling.append(tone)
-        elif remainder.ridges.has_company(ridge) or not remainder.unmistakable(tone):
+        elif (
+            filling
+            or not ridge
+            or remainder.ridges.has_company(ridge)
+            or not remainder.unmistakable(tone)
+        ):
             continue
         found += remainder.subtract(tone, label)
     for track in _peaks(remainder, label) if filling or not found else ():

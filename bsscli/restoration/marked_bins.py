@@ -7,10 +7,9 @@ from scipy import ndimage
 
 from bsscli.base.arrays import Flags, Floats
 from bsscli.dsp.stft import Stft
-from bsscli.restoration.beeps import Beep
+from bsscli.restoration.beeps import AROUND_SECONDS, LOUD_QUANTILE, Beep
 from bsscli.restoration.region import Region
 
-AROUND_SECONDS, LOUD_QUANTILE = 2, 0.9
 # How far over the loud frames around a band must be: in half of the label, or at some moment.
 STEADY_RATIO, MOMENT_RATIO = 1.5, 3
 BROAD_SHARE, TONE_SKIRT_HZ = 0.25, 100
@@ -36,6 +35,8 @@ def _leftovers(tones: list[Beep], lasting: Floats, stft: Stft, rate: int) -> Fla
     """The bands of tones that decay or waver, so that subtracting them left much behind."""
     bands = np.zeros(stft.bins, np.bool_)
     for tone in tones:
+        if tone.pure and tone.sweeps:  # what lasts in its band is the sound's own
+            continue
         bins = box_of(tone.region, stft, rate, TONE_SKIRT_HZ)[1]
         left = lasting[bins].max(initial=0) / (tone.amplitude * stft.window / 4)
         bands[bins] |= left > (LEFT_OF_PURE if tone.pure else LEFT_OF_IMPURE)
