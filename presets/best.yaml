@@ -1,3 +1,5 @@
-# Several microphones: five starts and eight rounds, when time does not matter.
-starts: 5
-rounds: 8
+# Several microphones: the cleanest stems, of any sound, when time does not matter.
+windows: 6
+starts: 3
+rounds: 6
+bands: 16

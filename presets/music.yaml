@@ -1,3 +1,3 @@
-# Several microphones: more starts and rounds, as instruments swap partials easily.
-starts: 3
+# Instruments at several microphones: finds the window that suits the notes and the room.
+windows: 4
 rounds: 6

@@ -1,2 +1,3 @@
-# Three or more talkers at once, at as many microphones: narrower bands.
+# Talkers at several microphones: narrower bands, and three windows.
 bands: 32
+windows: 3

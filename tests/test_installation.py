@@ -196,3 +196,16 @@ def test_the_docs_links_lead_somewhere():
                     re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles
                 ]
                 assert anchor in slugs, (page, path, anchor)
+
+
+def test_the_first_call_from_python_gives_the_same_bytes_as_the_next():
+    """SciPy's BLAS is loaded during the first, and must not escape the limit on its threads."""
+    code = """
+import numpy, bsscli
+mix = numpy.random.default_rng(0).laplace(size=3 * 44100)
+first, second = (bsscli.separate(mix, 44100, sources=2).stems for _ in "ab")
+assert numpy.array_equal(first, second)
+"""
+    unlimited = {name: value for name, value in os.environ.items() if "THREADS" not in name}
+    for _ in "compiling", "cached":
+        subprocess.run([BSS[0], "-c", code], env=unlimited, check=True, timeout=300)

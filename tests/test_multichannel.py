@@ -83,6 +83,27 @@ def test_more_starts_and_the_robust_start_run():
     assert "start-4000Hz" not in separated(room(2, 2, 2), robust_start=False)[0].costs
 
 
+@pytest.mark.parametrize("method", ["ilrma", "cacgmm"])
+def test_more_windows_rescue_one_that_is_too_short(method):
+    one, blend = (separated(voices(), method=method, window=256, windows=n) for n in (1, 4))
+    assert blend[1] > one[1] + 0.3
+    assert f"{method}-4" in blend[0].costs
+
+
+def test_later_segments_keep_the_window_that_did_best():
+    result, improvement = separated(np.tile(voices(), 6), windows=2, segment=28)
+    assert improvement > 10
+    assert len({stage.split("/")[0] for stage in result.costs if "ilrma" in stage}) == 1
+
+
+def test_noise_goes_to_the_residual_when_nobody_pauses():
+    images = voices()
+    noise = np.random.default_rng(0).normal(0, 0.25 * images.sum(axis=0).std(), images.shape[1:])
+    result = bsscli.separate(images.sum(axis=0) + noise, RATE, sources=2)
+    assert result.residual[0] @ noise[0] > 0.5 * noise[0] @ noise[0]
+    assert gain(images[:, 0], result.stems[:, 0], images[:, 0].sum(axis=0)) > 11.5
+
+
 def test_paper_preset_is_one_stage():
     result, _ = separated(room(2, 2, 3), preset="paper", beta=0.5, bands=2)
     assert {stage: len(costs) for stage, costs in result.costs.items()} == {"ilrma": 200}

@@ -14,7 +14,7 @@ from bsscli.spectral import laws, robust_pca
 from bsscli.spectral.complex_isnmf import ComplexIsNmf
 from bsscli.spectral.complex_nmf import ComplexNmf
 from bsscli.spectral.high_resolution import HighResolution
-from bsscli.spectral.nmf import Factors, descend, factorise, hasten, random_factors
+from bsscli.spectral.nmf import Factors, descend, factorise, hasten, pilot, random_factors
 from bsscli.spectral.parts import Parts
 
 
@@ -95,6 +95,17 @@ def test_hastening_saves_iterations(law):
     )
     slow = list(islice(descend(law, data, plain), 20))
     assert list(islice(hasten(descend(law, data, hasty), hasty), 15))[-1] < slow[-1]
+
+
+@pytest.mark.parametrize("law", [laws.KL, laws.IS], ids=["kl", "is"])
+def test_a_pilot_on_a_third_of_the_frames_saves_work(law):
+    data = law.data(abs(Stft(512, 128).by_frame(voices()[0, 0])))
+    plain, piloted = (
+        random_factors(data.shape, 8, data.mean(), np.random.default_rng(0)) for _ in "ab"
+    )
+    pilot(law, data, piloted, 21)
+    cost = list(islice(descend(law, data, piloted), 6))[-1]
+    assert cost < list(islice(descend(law, data, plain), 20))[-1]
 
 
 def test_ignored_values_have_no_influence():

@@ -12,7 +12,8 @@ from bsscli.recipes import refinement
 from bsscli.recipes.demixing_stages import first_filters
 from bsscli.recipes.stages import Stage, run_stages
 from bsscli.recipes.task import Recipe, Separated, Stems, Task
-from bsscli.recipes.wiener_stage import guided_stems, wiener_stems
+from bsscli.recipes.wiener_stage import guided_stems, unguided_stems
+from bsscli.recipes.windows import stretched_tasks, through_windows
 from bsscli.spatial.demixer import Demixer, FilterBank, RoomFilters
 from bsscli.spatial.post_filter import post_filter
 
@@ -76,7 +77,7 @@ def wiener(task: Task, draft: Demixing) -> None:
     linear, guide = draft.stems, task.guide
     assert linear
     if not guide:
-        draft.stems = wiener_stems(task, linear(0), [[n] for n in range(task.sources)])
+        draft.stems = unguided_stems(task, linear(0))
         return
     first = (task.guide_stems() + guide.by_place(linear(0))) * np.float32(0.5)
     draft.stems = filtered = guided_stems(task, first)
@@ -107,15 +108,22 @@ def _finished(task: Task, draft: Demixing) -> Separated[FilterBank]:
     )
 
 
-def fit(task: Task) -> Separated[FilterBank]:
+def _through_one_window(task: Task) -> Separated[FilterBank]:
     return _finished(task, run_stages(task, REFINING, Demixing([first_filters(task)])))
 
 
+def fit(task: Task) -> Separated[FilterBank]:
+    return through_windows(_through_one_window, task)
+
+
 def adapt(task: Task, bank: FilterBank) -> Separated[FilterBank]:
-    if not task.settings.refine or [each.stft for each in bank] != refinement.long_windows(task):
-        return fit(task)
-    demixers = [filters.on(task.audio, task.sources) for filters in bank]
-    return _finished(task, Demixing(refinement.once_more(task, demixers)))
+    """Through the windows that did best before, if this segment would have those too."""
+    windows = [filters.stft for filters in bank]
+    for stretched in stretched_tasks(task) if task.settings.refine else ():
+        if refinement.long_windows(stretched) == windows:
+            demixers = [filters.on(task.audio, task.sources) for filters in bank]
+            return _finished(stretched, Demixing(refinement.once_more(stretched, demixers)))
+    return fit(task)
 
 
 def apply(task: Task, bank: FilterBank) -> Separated[FilterBank]:

@@ -9,7 +9,8 @@ from bsscli.dsp.stft import stft_near
 from bsscli.recipes.clustering import START_ITERATIONS, cluster, mixture_from
 from bsscli.recipes.stages import METHOD, Stage, run_stages
 from bsscli.recipes.task import STAGE_TOLERANCE, Recipe, Separated, Stems, Task
-from bsscli.recipes.wiener_stage import guided_stems, wiener_stems
+from bsscli.recipes.wiener_stage import guided_stems, unguided_stems
+from bsscli.recipes.windows import through_windows
 from bsscli.spatial.averaging import mean_stems
 from bsscli.spatial.demixing import identity_filters, iterate
 from bsscli.spatial.full_rank import FullRank
@@ -73,8 +74,7 @@ def wiener(task: Task, draft: Clusters) -> None:
         first, draft.estimates = draft.heard(len(task.guide.active), 0), []
         draft.stems = guided_stems(task, first)
     else:
-        groups = [[source] for source in range(task.sources)]
-        draft.stems = wiener_stems(task, draft.heard(task.sources, 0), groups)
+        draft.stems = unguided_stems(task, draft.heard(task.sources, 0))
 
 
 STAGES: list[Stage[Clusters]] = [
@@ -93,7 +93,7 @@ STAGES: list[Stage[Clusters]] = [
 ]
 
 
-def fit(task: Task) -> Separated[None]:
+def _through_one_window(task: Task) -> Separated[None]:
     draft = run_stages(task, STAGES, Clusters())
 
     def as_they_are(channel: int) -> Floats:
@@ -102,6 +102,10 @@ def fit(task: Task) -> Separated[None]:
         return draft.heard(task.sources, channel)
 
     return Separated(draft.stems or as_they_are, lambda: None)
+
+
+def fit(task: Task) -> Separated[None]:
+    return through_windows(_through_one_window, task)
 
 
 RECIPE = Recipe(fit, adapt=lambda task, _: fit(task), apply=lambda task, _: fit(task))

@@ -34,6 +34,7 @@ class Task:
     cast: Cast | None = None  # from the survey, if everyone is heard alone at some time
     guide: TurnGuide | None = None  # what that says of this segment
     guide_stems: Callable[[], Floats] = lambda: np.empty((0, 0), np.float32)  # at channel 0
+    stretch: float = 1  # of every window, where several lengths are tried
     noisy: bool = False
     denoise: bool = False  # there is a residual to take the noise
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from bsscli.base.arrays import Floats
+from bsscli.base.threads import each_in_parallel
 from bsscli.dsp.stft import stft_near
 from bsscli.recipes.task import Stems, Task
 from bsscli.spatial.full_rank import FullRank, smoothed_power
@@ -22,10 +23,10 @@ STRONG_HZ = 3000
 NOISE_MARGIN = 1.4  # the quietest patches understate it
 
 
-def wiener_stems(task: Task, first: Floats, groups: list[list[int]]) -> Stems:
+def _wiener_stems(task: Task, first: Floats, groups: list[list[int]]) -> Stems:
     """`first` is each place as heard at the first channel. A stem is the sum of a group of them."""
     seconds = WINDOW_SECONDS if len(groups) > 1 else LONE_WINDOW_SECONDS
-    stft = stft_near(min(seconds * task.rate, task.audio.shape[1] / FEWEST_WINDOWS))
+    stft = stft_near(min(task.stretch * seconds * task.rate, task.audio.shape[1] / FEWEST_WINDOWS))
     data = analyse(task.audio, stft, MOST_MICROPHONES)
     variances = smoothed_power(np.vstack([first, task.audio[0] - first.sum(axis=0)]), stft)
     model = FullRank.of_variances(data, variances)
@@ -37,10 +38,22 @@ def wiener_stems(task: Task, first: Floats, groups: list[list[int]]) -> Stems:
     return lambda heard: model.stems(np.full(places, heard), groups)
 
 
+def unguided_stems(task: Task, first: Floats) -> Stems:
+    """With no turns, the channels are spent on the talkers, and a gain must take the noise."""
+    stems = _wiener_stems(task, first, [[source] for source in range(task.sources)])
+    if not task.noisy:
+        return stems
+    from bsscli.spectral.voice_gain import denoise
+
+    return lambda channel: np.array(
+        each_in_parallel(lambda stem: denoise(stem, task.rate), stems(channel))
+    )
+
+
 def guided_stems(task: Task, first: Floats) -> Stems:
     """Outside their turns, people are silent."""
     guide = task.guide
     assert guide
-    stems = wiener_stems(task, first, guide.groups)
+    stems = _wiener_stems(task, first, guide.groups)
     gates = guide.in_samples(guide.speaking(), task.audio.shape[1])
     return lambda channel: stems(channel) * gates

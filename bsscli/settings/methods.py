@@ -36,7 +36,7 @@ class Method:
 
 
 _SOLVER = ("iterations", "tolerance")
-_REFINED = ("refine", "rounds", "follow")
+_REFINED = ("refine", "rounds", "windows", "follow")
 _SAVED = ("model", "save_model")
 _LINEAR = (*_SOLVER, *_REFINED, *_SAVED, "robust_start", "align", "starts", "post_filter")
 _LOW_RANK = ("domain", "bands", "components")

@@ -82,6 +82,11 @@ class Separating:
         Whole(1, 32),
         "Separations whose mean guides that refinement. Default: 3 for 3 to 6 sources, else 1.",
     )
+    windows: int = setting(
+        1,
+        Whole(1, 32),
+        "Separate through windows of this many lengths, and blend the cleanest results.",
+    )
     post_filter: bool = setting(
         True, Switch(), "Mask what is left of other sources. Without it the stems are linear."
     )
