@@ -1,5 +1,4 @@
 # Several microphones: the cleanest stems, of any sound, when time does not matter.
 windows: 6
-starts: 3
 rounds: 6
 bands: 16

@@ -1,7 +1,7 @@
 """The short-time Fourier transform, framed as librosa does: periodic Hann, centred, zero-padded."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any
 
@@ -80,9 +80,7 @@ class Stft:
         overlap = -(-self.window // self.hop)
         audio = np.empty((len(rows), frames + overlap, self.hop), np.float32)
         segments = list(product(range(len(rows)), range(0, frames + overlap, SEGMENT_HOPS)))
-        coverage = np.zeros(audio.shape[1:], np.float32)
-        self._overlap_add(np.broadcast_to(self.taper**2, (frames, self.window)), coverage)
-        np.maximum(coverage, np.finfo(np.float32).eps, out=coverage)
+        coverage = _coverage(self, frames)
 
         def transform(start: int, stop: int) -> None:
             for row, first in segments[start:stop]:
@@ -93,7 +91,7 @@ class Stft:
                     pieces: Any = np.empty((block.stop - block.start, self.window), np.float32)
                     np.fft.irfft(rows[row, :, block].T, self.window, out=pieces)
                     pieces *= self.taper
-                    self._overlap_add(pieces, total[block.start - earliest :])
+                    _overlap_add(pieces, total[block.start - earliest :])
                 out = audio[row, kept]
                 np.divide(total[first - earliest :][: len(out)], coverage[kept], out=out)
 
@@ -113,11 +111,21 @@ class Stft:
         span[max(-start, 0) :][: len(inside)] = inside
         return span
 
-    def _overlap_add(self, pieces: Floats, total: Floats) -> None:
-        """Add (frame, window) pieces into audio laid out as rows of one hop."""
-        for shift, start in enumerate(range(0, self.window, self.hop)):
-            part = pieces[:, start : start + self.hop]
-            total[shift : shift + len(part), : part.shape[1]] += part
+
+def _overlap_add(pieces: Floats, total: Floats) -> None:
+    """Add (frame, window) pieces into audio laid out as rows of one hop."""
+    hop = total.shape[1]
+    for shift, start in enumerate(range(0, pieces.shape[1], hop)):
+        part = pieces[:, start : start + hop]
+        total[shift : shift + len(part), : part.shape[1]] += part
+
+
+@lru_cache(2)  # iterative methods ask for the same again and again
+def _coverage(stft: Stft, frames: int) -> Floats:
+    """The sum of the squared windows, as rows of one hop."""
+    total = np.zeros((frames - (-stft.window // stft.hop), stft.hop), np.float32)
+    _overlap_add(np.broadcast_to(stft.taper**2, (frames, stft.window)), total)
+    return np.maximum(total, np.finfo(np.float32).eps)
 
 
 def stft_near(window: float) -> Stft:

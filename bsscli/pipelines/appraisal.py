@@ -8,6 +8,8 @@ from bsscli.dsp.wideband import SPEECH_RATE
 from bsscli.spatial.changes import analysis
 from bsscli.spatial.overlaps import POOR_DB, Overlaps, stem_power
 
+HIGHEST_DB = 25.0  # stems that hardly overlap can look any amount cleaner than they are
+
 
 class Appraisal:
     def __init__(
@@ -43,7 +45,9 @@ class Appraisal:
     @property
     def estimate(self) -> float | None:
         """Of the mean SDR, in dB."""
-        return round(self.overlaps.estimate(self.wiener), 1) if self.overlaps else None
+        if not self.overlaps:
+            return None
+        return round(min(self.overlaps.estimate(self.wiener), HIGHEST_DB), 1)
 
     def verdict(self, count: int | None) -> str | None:
         """`count` is what the survey found."""
