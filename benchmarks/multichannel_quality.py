@@ -15,7 +15,6 @@ from bsscli.settings.methods import METHODS
 
 SETS = "talk2", "talk3", "talk4", "music2", "over", "under", "panned"
 VARIANTS = [
-    *({"preset": name} for name in ("fast", "speech", "music", "best")),
     {"method": "ilrma", "beta": 0.5},
     *({stage: False} for stage in ("post_filter", "refine", "align", "robust_start")),
 ]
@@ -29,7 +28,7 @@ PLAIN = {"plain": True, "iterations": 100}
 
 def ours(case, **options):
     count, method = len(case.sources), options.get("method", "ilrma")
-    linear_only = options.keys() - {"preset", "seed", "refine"}
+    linear_only = options.keys() - {"seed", "refine"}
     if linear_only and not METHODS[method].suits(len(case.mix), count):
         return None
     return bsscli.separate(case.mix, case.rate, sources=count, ref_mic=1, **options).stems[:, 0]
