@@ -86,7 +86,7 @@ class BleedRemoval:
             pair = " and ".join(names[mic] for mic in np.flatnonzero(own))
             self.journal.notice(f"{pair} are about equally near to one source, and keep it.")
         for mic in np.flatnonzero(~owns.any(axis=0)):
-            self.journal.notice(f"{names[mic]} has no source of its own; its room tone is left.")
+            self.journal.notice(f"{names[mic]} may be unused, as no source stands out there.")
 
     def _stretches(self, start: int, length: int) -> Iterator[tuple[Flags, slice, slice]]:
         """The microphones that run, the part of a piece in which just those do, and its context."""

@@ -161,7 +161,10 @@ def _lines_in(
         if place.start - slack < track.start and track.stop < place.stop + slack
         if low <= np.median(track.cycles) <= high
     ]
-    lines.append((None, _sweep(remainder, label)))  # music may hide the ends that show a ridge
+    # Music may hide the ends that show a ridge. A steady tone is then found by `_peaks`.
+    sweep = _sweep(remainder, label)
+    if np.ptp(np.quantile(sweep.cycles, (0.25, 0.75))) > 1 / remainder.ridges.stft.window:
+        lines.append((None, sweep))
     fits = ((fit_tone(remainder.samples, rate, line[1]), line) for line in lines)
     # A ridge's track is the more exact, and wins unless it fits clearly worse.
     ranked = [

@@ -23,6 +23,7 @@ AUDIBLE = 6  # above the floor
 SWING = 14  # the least for two sources, each 7 dB down at the other's microphone
 NEARER = 4
 STEEPEST = 20
+IN_STEP = 0.7  # a correlation
 SURE = 1.5  # standard deviations
 
 
@@ -95,6 +96,14 @@ def _earlier(levels: Floats, lead: Floats, audible: Flags) -> float:
     return float(products.sum() / (np.linalg.norm(products) + 1e-9))
 
 
+def _in_step(levels: Floats, floors: Floats) -> bool:
+    """Whether two tracks rise and fall together where they are loud, as they do with one source."""
+    margins = np.nan_to_num((levels - floors).min(axis=0), nan=0)
+    loud = margins > min(AUDIBLE, float(np.median(margins[margins > 0])))
+    first, second = np.diff(levels)[:, loud[:, 1:] & loud[:, :-1]]
+    return bool(first @ second > IN_STEP * np.sqrt((first @ first) * (second @ second)))
+
+
 def _compare(levels: Floats, floors: Floats, rising: Flags) -> tuple[float, bool] | None:
     """Of two tracks: the first one's extra gain, and whether both are at one source."""
     lead = levels[0] - levels[1]
@@ -107,7 +116,7 @@ def _compare(levels: Floats, floors: Floats, rising: Flags) -> tuple[float, bool
     if high - low > SWING:
         return (low + high) / 2, False
     gain, onsets = float(np.median(floors[0] - floors[1])), first & second
-    if not onsets.any():
+    if not onsets.any() or not _in_step(levels, floors):
         return gain, False
     usual = float(np.median(lead[onsets]))
     # One recorder may be noisier than another, so the sound must bear the floors out.
