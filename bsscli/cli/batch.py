@@ -18,7 +18,7 @@ from bsscli.settings.common import Running
 if TYPE_CHECKING:
     from bsscli.outputs.delivery import Delivery, Ledger
 
-MEMORY_PER_JOB = 1 << 30  # the peak for eight channels at 48 kHz, however long
+MEMORY_PER_JOB = 3 << 29  # 1.5 GiB, above the peak of a long meeting at 48 kHz
 
 Facts = dict[str, Any]  # what --json says of a job
 
