@@ -1,2 +1,2 @@
 # Instruments at several microphones: finds the window that suits the notes and the room.
-windows: 4
+windows: 6

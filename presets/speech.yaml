@@ -1,3 +1,4 @@
-# Talkers at several microphones: narrower bands, and three windows.
+# Talkers at several microphones: narrower bands, three windows, and more rounds.
 bands: 32
 windows: 3
+rounds: 6

@@ -15,6 +15,7 @@ from signals import (
 )
 
 import bsscli
+from bsscli.spatial.averaging import agreement
 
 
 def separated(images, **options):
@@ -88,6 +89,17 @@ def test_more_windows_rescue_one_that_is_too_short(method):
     one, blend = (separated(voices(), method=method, window=256, windows=n) for n in (1, 4))
     assert blend[1] > one[1] + 0.3
     assert f"{method}-4" in blend[0].costs
+
+
+def test_a_try_that_swaps_half_its_stems_agrees_least_whatever_the_order():
+    random = np.random.default_rng(0)
+    sources = random.standard_normal((2, 4000), np.float32)
+    tries = sources + 0.1 * random.standard_normal((4, *sources.shape), np.float32)
+    tries[1] = tries[1, ::-1]
+    tries[2, :, 2000:] = tries[2, ::-1, 2000:]
+    *sound, swapped = agreement(list(tries))[[0, 1, 3, 2]]
+    assert np.ptp(sound) < 0.5
+    assert swapped < min(sound) - 10
 
 
 def test_later_segments_keep_the_window_that_did_best():

@@ -1,6 +1,7 @@
-"""Separate through windows of several lengths, and blend the results by how clean each looks.
+"""Separate through windows of several lengths, and blend the results that look best.
 
-No one length suits every room and sound, and different ones rarely make the same mistake.
+No one length suits every room and sound, and different ones rarely make the same mistake. Stems
+that swap whole partials look clean, so a result must also agree with the others.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,8 +12,8 @@ import numpy as np
 
 from bsscli.base.arrays import Floats
 from bsscli.dsp.stft import Stft, stft_near
-from bsscli.kernels.assignment import best_columns
 from bsscli.recipes.task import Model, Separated, Task
+from bsscli.spatial.averaging import agreement, order_like
 from bsscli.spatial.overlaps import Overlaps
 
 # Of each try's windows against the first one's, for two sources. The filters of n sources have
@@ -20,8 +21,9 @@ from bsscli.spatial.overlaps import Overlaps
 OCTAVES = 0, 0.6, -0.5, 1, 0.3, -0.25
 LATER_OCTAVES = 0.05  # by which each further round of those differs
 FEWEST_WINDOWS = 8
-MOST_BLENDED = 4  # which bounds the memory; poorer ones would weigh next to nothing
-TENFOLD_DB = 4  # of the blind estimate, for ten times the weight
+MOST_BLENDED = 6  # which bounds the memory
+# The dB of the blind estimate, and of agreement, that give a result ten times the weight.
+TENFOLD_QUALITY, TENFOLD_AGREEMENT = 6, 3
 
 
 class Try(NamedTuple, Generic[Model]):
@@ -58,16 +60,17 @@ def through_windows(fit: Callable[[Task], Separated[Model]], task: Task) -> Sepa
         tries.append(_judged(fit, stretched))
         tries = sorted(tries, key=lambda each: -each.quality)[:MOST_BLENDED]
     task.journal.stages["a blend of windows"] = None
-    best, results = tries[0], [each.separated for each in tries]
-    weights = np.array([10 ** ((each.quality - best.quality) / TENFOLD_DB) for each in tries])
+    qualities, results = zip(*tries, strict=True)
+    firsts = [result.stems(0) for result in results]
+    merits = np.array(qualities) / TENFOLD_QUALITY + agreement(firsts) / TENFOLD_AGREEMENT
+    best, weights = merits.argmax(), 10 ** (merits - merits.max())
     weights = (weights / weights.sum()).astype(np.float32)
-    leading = best.separated.stems(0).astype(np.float64)
-    orders = [best_columns(leading @ result.stems(0).T) for result in results]
+    orders = [order_like(firsts[best], first) for first in firsts]
 
     def stems(channel: int) -> Floats:
-        blend = np.zeros(leading.shape, np.float32)
+        blend = np.zeros(firsts[best].shape, np.float32)
         for weight, result, order in zip(weights, results, orders, strict=True):
             blend += weight * result.stems(channel)[order]
         return blend
 
-    return Separated(stems, best.separated.model)
+    return Separated(stems, results[best].model)
