@@ -76,7 +76,8 @@ def main():
             for rank in 10, 30:
                 runs = np.array([compared(law, beta, data, rank, seed) for seed in range(STARTS)])
                 seconds, hasty, plain = np.median(runs, axis=0)
-                row(name, len(data), rank, seconds, hasty, runs[:, 1].min(), plain)
+                ratios = (ratio or "never" for ratio in (hasty, runs[:, 1].min(), plain))
+                row(name, len(data), rank, seconds, *ratios)
 
 
 if __name__ == "__main__":

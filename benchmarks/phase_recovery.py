@@ -130,32 +130,6 @@ def speed(corpus):
     for chain in CHAINS:
         seconds = fastest(lambda chain=chain: recover(problem(song, magnitudes, chain)), 2)
         row(chain, song.mix.shape[1] / song.rate / seconds)
-    lengths(song)
-
-
-def lengths(song):
-    """Ten times the audio should take ten times as long, and no more memory."""
-    heading("Command, one channel at 44.1 kHz", "30 s", "5 min")
-    results = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for seconds in 30, 300:
-            sources = np.array([np.resize(each, seconds * song.rate) for each in song.sources[:2]])
-            mix, *stems = (Path(folder, f"{name}.wav") for name in ("mix", "a", "b"))
-            for path, audio in zip([mix, *stems], [sources.sum(axis=0), *sources], strict=True):
-                soundfile.write(path, audio, song.rate, "FLOAT")
-                np.save(path.with_suffix(".npy"), abs(STFT.forward(audio)))
-            arrays, out = [path.with_suffix(".npy") for path in stems], f"{folder}/{seconds}"
-            commands = {
-                "refine, two arrays": ("refine", mix, *arrays, "-q", "-o", out),
-                "invert": ("invert", arrays[0], "--rate", str(song.rate), "-q", "-o", f"{out}.wav"),
-                "eval, two stems": ("eval", "-r", *stems, "-e", f"{out}/mix"),
-            }
-            for label, command in commands.items():
-                results.setdefault(label, []).append(
-                    "{:.1f} s, {:.0f} MB".format(*run(BSS, *command))
-                )
-    for label, cells in results.items():
-        row(label, *cells)
 
 
 def inversion(corpus):
