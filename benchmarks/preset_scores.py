@@ -38,7 +38,7 @@ def main():
             gains, seconds = np.transpose(list(pool.map(measured, members)))
         changes, times = gains[1:] - gains[0], seconds.sum(axis=1)
         errors = changes.std(axis=1, ddof=1) / np.sqrt(len(members))
-        cells = map("{:+.1f} ± {:.1f}".format, changes.mean(axis=1), errors)
+        cells = map("{:+.1f} ± {:.1f}".format, changes.mean(axis=1), errors, strict=True)
         row(name, len(members), gains[0].mean(), *cells)
         row("time against the default", "", "", *(times[1:] / times[0]))
 

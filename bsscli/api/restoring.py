@@ -46,7 +46,7 @@ def _region(label: tuple[Any, ...], rate: int, channels: int) -> Region:
         low, high = band or (0, rate)
         if 0 <= start <= stop and 0 <= low <= high and channel in (None, *range(channels)):
             return Region(round(start * rate), round(stop * rate), band, channel)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise BssError(
         f"a label is (start, stop) in seconds, then perhaps (low, high) in Hz and a row of the "

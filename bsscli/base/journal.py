@@ -37,7 +37,7 @@ class Journal:
         """Note one iteration of a stage that will run at most `planned`."""
         self.costs.setdefault(stage, []).append(cost)
 
-    def take_over(self, other: "Journal") -> None:
+    def take_over(self, other: Journal) -> None:
         """Add the record of work that was done on the side."""
         self.stages |= other.stages
         for stage, costs in other.costs.items():

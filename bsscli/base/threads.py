@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 from bsscli.base.machine import usable_cores
 
@@ -15,8 +14,6 @@ CORES = usable_cores()
 # Waking a thread takes about as long as a kernel needs for this many values.
 VALUES_PER_THREAD = 100_000
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _thread_limit = ContextVar("thread_limit", default=CORES)
 _pool = ThreadPoolExecutor(thread_name_prefix="bss")
@@ -48,7 +45,9 @@ def in_parallel(work: Callable[..., object], count: int, size: int, *arguments: 
         other.result()
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], most: int) -> Iterator[Result]:
+def in_order[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], most: int
+) -> Iterator[Result]:
     """Map lazily, on up to `most` items at once, which share the threads between them.
 
     Whole items keep cores busier than kernels can, and the caller's own work overlaps with theirs.
@@ -73,7 +72,9 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], most: int) -
             yield running.popleft().result()
 
 
-def each_in_parallel(work: Callable[[Item], Result], given: Iterable[Item]) -> list[Result]:
+def each_in_parallel[Item, Result](
+    work: Callable[[Item], Result], given: Iterable[Item]
+) -> list[Result]:
     """For items that take a millisecond or more, most of it without the GIL."""
     items = list(given)
     results: dict[int, Result] = {}
@@ -86,7 +87,7 @@ def each_in_parallel(work: Callable[[Item], Result], given: Iterable[Item]) -> l
     return [results[index] for index in range(len(items))]
 
 
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+def one_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Make each item on the other threads while the caller uses the one before."""
     if not (others := _thread_limit.get() - 1):
         yield from items

@@ -31,10 +31,10 @@ class Job(NamedTuple):
     """
 
     claim: Claim
-    work: Callable[["Delivery"], Facts]
+    work: Callable[[Delivery], Facts]
 
 
-def _attempt(job: Job, ledger: "Ledger", threads: int, alone: bool) -> tuple[Facts, int]:
+def _attempt(job: Job, ledger: Ledger, threads: int, alone: bool) -> tuple[Facts, int]:
     from bsscli.outputs.delivery import AlreadyDone, delivering
 
     running, name = job.claim.settings, describe(job.claim.recordings[0])

@@ -23,7 +23,7 @@ class Run(NamedTuple):
         """Whether it keeps the common clock's pace exactly."""
         return not np.ptp(self.lags)
 
-    def part(self, start: float, stop: float, delay: float = 0) -> "Run":
+    def part(self, start: float, stop: float, delay: float = 0) -> Run:
         own = np.array([start, *self.own[(self.own > start) & (self.own < stop)], stop])
         return Run(own, np.interp(own, self.own, self.lags + delay))
 
@@ -34,7 +34,7 @@ class Clock:
     guessed: float = 0  # seconds, the longest stretch in which nothing bore it out
 
     @staticmethod
-    def steady(duration: float) -> "Clock":
+    def steady(duration: float) -> Clock:
         return Clock((Run(np.array([0, duration]), np.zeros(2)),))
 
     @property
@@ -65,7 +65,7 @@ class Clock:
             own[inside] = np.interp(common[inside], run.common, run.own)
         return own
 
-    def paused(self, time: float, length: float) -> "Clock":
+    def paused(self, time: float, length: float) -> Clock:
         """With a gap at a time on the common clock, and all that follows so much later."""
         runs = []
         for run in self.runs:

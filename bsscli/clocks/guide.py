@@ -34,7 +34,7 @@ class Guide:
     clock: Clock
 
     @staticmethod
-    def of(blocks: Iterable[Floats], rate: int) -> "Guide":
+    def of(blocks: Iterable[Floats], rate: int) -> Guide:
         length = 0
 
         def narrowed() -> Iterator[Floats]:
@@ -59,7 +59,7 @@ class Guide:
             np.concatenate(pieces), np.concatenate(powers), duration, Clock.steady(duration)
         )
 
-    def on(self, clock: Clock) -> "Guide":
+    def on(self, clock: Clock) -> Guide:
         return replace(self, clock=clock)
 
     def cut(self, start: int, stop: int) -> Floats:

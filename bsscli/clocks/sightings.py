@@ -30,7 +30,7 @@ class Sightings(NamedTuple):
     balances: Doubles  # dB by which the track is louder than the anchor
     echoes: Floats  # (sighting, lag): the correlation around each peak
 
-    def only(self, chosen: Indices) -> "Sightings":
+    def only(self, chosen: Indices) -> Sightings:
         return Sightings(*(values[chosen] for values in self))  # type: ignore[arg-type]
 
 

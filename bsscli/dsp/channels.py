@@ -24,7 +24,7 @@ class Moments:
     products: Doubles
 
     @staticmethod
-    def of(blocks: Iterable[Floats]) -> "Moments":
+    def of(blocks: Iterable[Floats]) -> Moments:
         length, sums, products = 0, np.zeros(1), np.zeros((1, 1))
         for block in blocks:
             exact = block.astype(np.float64)

@@ -36,7 +36,7 @@ class Sums(NamedTuple):
     energies: Doubles
 
     @staticmethod
-    def of(blocks: Iterable[Floats], references: int) -> "Sums":
+    def of(blocks: Iterable[Floats], references: int) -> Sums:
         """From (signal, sample) blocks."""
         step, reader = FFT_SIZE - TAPS, Reader(blocks)
         span, cross, energies = step * BLOCKS_AT_ONCE, np.zeros(1, np.complex128), np.zeros(1)

@@ -62,7 +62,7 @@ def steady_spectrum(powers: Floats, width: int) -> Floats:
     for _ in range(ROUNDS):
         excess = smoothed(block_means(powers / noise, width, 0), 3, 1)
         weights = spread(np.maximum(excess, 1) ** -2, width, bins, 0)
-        noise = ((weights * powers).sum(axis=1) / weights.sum(axis=1))[:, None]
+        noise = np.average(powers, axis=1, weights=weights, keepdims=True)
     reach = NEAR_BANDS * width
     around = median_across(np.pad(noise, ((reach, reach), (0, 0)), mode="edge"), reach)
     noise = np.minimum(noise, HIGHEST_PEAK * around[reach:-reach])

@@ -62,7 +62,7 @@ class AudioFile:
         if self.channels > 2 and self.format in ("AIFF", "CAF"):
             self._speakers = self._speakers or self._own_metadata.speakers
 
-    def _choose_decoder(self) -> "SoundDecoder | AvDecoder":
+    def _choose_decoder(self) -> SoundDecoder | AvDecoder:
         with suppress(Unreadable):
             if self._contents.for_libsndfile:
                 return SoundDecoder(self._contents)

@@ -39,7 +39,7 @@ class Magnitudes:
                 f"{self.name}: expected {channels} channel(s), found shape {self.shape}."
             )
 
-    def check_like(self, other: "Magnitudes", channels: int) -> None:
+    def check_like(self, other: Magnitudes, channels: int) -> None:
         self._check(other.bins, other.frames, channels, f"like {other.name}")
 
     def check_shape(self, stft: Stft, channels: int, length: int) -> None:
@@ -75,5 +75,5 @@ def _mapped(path: str) -> NDArray[Any]:
         return np.lib.format.open_memmap(on_disk(path), mode="r")
     except OSError as error:
         raise BssError(f"{path}: {error.strerror}.") from None
-    except (ValueError, EOFError):
+    except ValueError, EOFError:
         raise BssError(f"{path}: cut short, or not an array of numbers from numpy.save.") from None

@@ -43,7 +43,7 @@ class SavedModel:
         return file.getvalue()
 
     @staticmethod
-    def read(path: str) -> "SavedModel":
+    def read(path: str) -> SavedModel:
         try:
             with zipfile.ZipFile(on_disk(path)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:

@@ -30,7 +30,7 @@ class Stamp(NamedTuple):
         return " ".join([SOFTWARE, __version__, *(f"{k}={value}" for k, value in fields if value)])
 
     @staticmethod
-    def read(path: Path) -> "Stamp | None":
+    def read(path: Path) -> Stamp | None:
         try:
             with path.open("rb") as file:
                 found = _find(file.read(_REACH))

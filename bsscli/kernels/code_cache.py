@@ -53,7 +53,7 @@ class _Locator:
         self._function = function
 
     @classmethod
-    def from_function(cls, function: Callable[..., Any], _source: str) -> "_Locator":
+    def from_function(cls, function: Callable[..., Any], _source: str) -> _Locator:
         return cls(function)
 
     def get_cache_path(self) -> str:

@@ -1,13 +1,11 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
 from bsscli.kernels.code_cache import CodeCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering sums lets them vectorise. NaN and infinity keep their meaning, so faults show.
 _OPTIONS = {
@@ -17,14 +15,14 @@ _OPTIONS = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, cache on disk and release the GIL. Use one set of argument types."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     compiled._cache = CodeCache(function)  # as cache=True does with Numba's own
     return cast(Function, compiled)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call. It must not allocate arrays."""
     # Without reference counting, taking a row of an array is free.
     options = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False, **_OPTIONS}

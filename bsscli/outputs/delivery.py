@@ -99,7 +99,7 @@ class Delivery:
         self._opened += recording.files
         return recording
 
-    def open_joined(self, paths: Sequence[str], excerpt: Excerpt) -> "FileRecording | SyncedFiles":
+    def open_joined(self, paths: Sequence[str], excerpt: Excerpt) -> FileRecording | SyncedFiles:
         """Several files become the channels of one recording, on one clock."""
         if not paths[1:]:
             return self.open(paths[0], excerpt)

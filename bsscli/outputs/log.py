@@ -44,7 +44,7 @@ class Record(NamedTuple):
     files: dict[str, str]  # the CRC of each, by its path from the preset's folder
 
     @staticmethod
-    def read(preset: Path) -> "Record | None":
+    def read(preset: Path) -> Record | None:
         found = re.search(f"^{RECORD_START}(.*)", head(preset), re.MULTILINE)
         with suppress(ValueError, TypeError, AttributeError, RecursionError):
             record = Record(**json.loads(found[1] if found else ""))

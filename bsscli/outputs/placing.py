@@ -63,12 +63,12 @@ def _with_sync_points(xml: bytes, start: Fraction, scale: Fraction, length: int)
 
 
 class Placed(NamedTuple):
-    recording: "FileRecording | SyncedFiles"
+    recording: FileRecording | SyncedFiles
     channels: Sequence[int] | None = None  # the rows of its blocks that are kept. Default: all.
     start: float = 0.0  # seconds into the recording at which the output starts; may be negative
     speed: float = 1.0  # seconds of the recording, at its stated rate, in a second of the output
     # Outputs with a common start all take the timecode of the first of these that has one.
-    timeline: Sequence["Placed"] = ()
+    timeline: Sequence[Placed] = ()
 
     @property
     def numbers(self) -> list[int]:
@@ -151,7 +151,7 @@ class Placed(NamedTuple):
         return self._with_speakers(own._replace(timecode=timecode, ixml=xml, cues=cues))
 
 
-def placed_tracks(synced: "SyncedFiles") -> list[Placed]:
+def placed_tracks(synced: SyncedFiles) -> list[Placed]:
     """Where the result lies in each of the tracks."""
     start = synced.start - synced.lead / synced.rate
     timeline = [
@@ -161,7 +161,7 @@ def placed_tracks(synced: "SyncedFiles") -> list[Placed]:
     return [placed._replace(timeline=timeline) for placed in timeline]
 
 
-def placed_whole(recording: "FileRecording | SyncedFiles") -> Placed:
+def placed_whole(recording: FileRecording | SyncedFiles) -> Placed:
     """All the channels of a file, or of several that were joined."""
     if isinstance(recording, FileRecording):
         return Placed(recording)

@@ -85,7 +85,8 @@ def _tracks(
 
     titles = [*inputs, *(shown.title for shown in outputs)]
     links = [""] * len(inputs) + [_link(shown, page) for shown in outputs]
-    choices = list(map(_choice, range(len(titles)), titles, links, audition.as_mp3(clips, rate)))
+    sounds = audition.as_mp3(clips, rate)
+    choices = list(map(_choice, range(len(titles)), titles, links, sounds, strict=True))
     lanes = [
         strips.Lane(
             track, shown.title, [Interval(offset + a, offset + b) for _, a, b in shown.turns]

@@ -13,7 +13,7 @@ from pathlib import Path
 from bsscli.base.errors import BssError
 
 _PARTIAL = re.compile(r"(\.bss-[0-9a-f]{12})-(\d{1,9})-\d+\.partial")
-_open: set["Staging"] = set()
+_open: set[Staging] = set()
 _serials = count()
 
 

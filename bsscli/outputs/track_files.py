@@ -32,7 +32,7 @@ def track_targets(paths: Sequence[str], folder: str) -> list[Target]:
     ]
 
 
-def write_tracks(synced: "SyncedFiles", blocks: "Blocks", delivery: "Delivery") -> list[Values]:
+def write_tracks(synced: SyncedFiles, blocks: Blocks, delivery: Delivery) -> list[Values]:
     """Into the claim's first targets, in each track's sample format. Returns --json's results.
 
     Each block holds a (channel, sample) array for each track.

@@ -101,7 +101,7 @@ class Convention(NamedTuple):
     power: int
 
     @staticmethod
-    def librosa(rate: int, window: int, hop: int) -> "Convention":
+    def librosa(rate: int, window: int, hop: int) -> Convention:
         return Convention(rate, window, hop, "hann", window, "zeros", 1)
 
     @property

@@ -1,7 +1,7 @@
 """Apply a repair to every channel of a recording, piece by piece."""
 
 from collections.abc import Iterator
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from bsscli.settings.repair_settings import DeclickSettings, RepairSettings
 
 SHORTEST_RECORDING, PIECE_VALUES = 1024, 4_000_000
 MOST_LISTED = 5
-
-Source = TypeVar("Source", bound=Recording)
 
 
 class Repair(Protocol):
@@ -43,7 +41,7 @@ def _repair(
     return Inpaint(settings, rate, marked, journal)
 
 
-class Restoration(Generic[Source]):
+class Restoration[Source: Recording]:
     """In double precision throughout, so that undamaged samples of any format stay as they were."""
 
     def __init__(

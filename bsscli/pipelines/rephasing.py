@@ -149,7 +149,8 @@ class Rephasing(StemStream):
             each, mean = (
                 abs(self.stft.by_frame(self._reference(piece.mixture, n))) for n in (2, 1)
             )
-            spread = each / np.maximum(mean, np.float32(0.1) * each.max(axis=0) + np.float32(1e-30))
+            floor = np.float32(0.1) * each.max(axis=0) + np.float32(1e-30)
+            spread: Floats = np.divide(each, np.maximum(mean, floor))
             sources = [source * spread if len(source) == 1 else source for source in sources]
         return np.array(sources)
 

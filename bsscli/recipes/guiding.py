@@ -9,7 +9,7 @@ import numpy as np
 from bsscli.base.arrays import Floats
 from bsscli.dsp.stft import Stft, stft_near
 from bsscli.dsp.wideband import at_full_rate, narrowed, speech_rate
-from bsscli.recipes.task import Model, Separated, Task
+from bsscli.recipes.task import Separated, Task
 from bsscli.spatial.activity import find_guide
 
 
@@ -22,7 +22,7 @@ def _at_speech_rate(task: Task) -> Task:
     return replace(task, audio=narrowed(task.audio, task.rate), rate=rate, stft=stft)
 
 
-def guided(fit: Callable[[Task], Separated[Model]], task: Task) -> Separated[Model | None]:
+def guided[Model](fit: Callable[[Task], Separated[Model]], task: Task) -> Separated[Model | None]:
     """Fit only those who sound in the segment. There is a model only if that is everyone."""
     assert task.cast
     narrow, settings = _at_speech_rate(task), task.settings

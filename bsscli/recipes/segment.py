@@ -31,7 +31,7 @@ class Separator:
     pattern: Task  # what the tasks of all segments share
     weights: MagnitudeFile | None = None
 
-    def reporting_to(self, journal: Journal) -> "Separator":
+    def reporting_to(self, journal: Journal) -> Separator:
         return replace(self, pattern=replace(self.pattern, journal=journal))
 
     def fit(self, segment: Segment) -> Separated[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from bsscli.spatial.persons import Cast
 
 # From a channel's index to the sources as that channel heard them, (source, sample).
 Stems = Callable[[int], Floats]
-Model = TypeVar("Model")  # what a recipe learns: filters, or timbres
 
 STAGE_TOLERANCE = 1e-3  # of the stages around the main solver, per bin and source
 
@@ -65,12 +64,12 @@ class Task:
         self.journal.follow(settings.method, costs, settings.iterations, least_drop)
 
 
-class Separated(NamedTuple, Generic[Model]):
+class Separated[Model](NamedTuple):  # a model is what a recipe learns: filters, or timbres
     stems: Stems
     model: Callable[[], Model]  # worked out only if it is wanted
 
 
-class Recipe(NamedTuple, Generic[Model]):
+class Recipe[Model](NamedTuple):
     fit: Callable[[Task], Separated[Model]]  # from nothing
     adapt: Callable[[Task, Model], Separated[Model]]  # from what suited the segment before
     apply: Callable[[Task, Model], Separated[Model]]  # as the model is

@@ -6,13 +6,13 @@ that swap whole partials look clean, so a result must also agree with the others
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bsscli.base.arrays import Floats
 from bsscli.dsp.stft import Stft, stft_near
-from bsscli.recipes.task import Model, Separated, Task
+from bsscli.recipes.task import Separated, Task
 from bsscli.spatial.averaging import agreement, order_like
 from bsscli.spatial.overlaps import Overlaps
 
@@ -26,7 +26,7 @@ MOST_BLENDED = 6  # which bounds the memory
 TENFOLD_QUALITY, TENFOLD_AGREEMENT = 6, 3
 
 
-class Try(NamedTuple, Generic[Model]):
+class Try[Model](NamedTuple):
     quality: float
     separated: Separated[Model]
 
@@ -44,14 +44,14 @@ def stretched_tasks(task: Task) -> Iterator[Task]:
         yield replace(task, stft=Stft(size, max(size * hop // window, 1)), stretch=stretch)
 
 
-def _judged(fit: Callable[[Task], Separated[Model]], task: Task) -> Try[Model]:
+def _judged[Model](fit: Callable[[Task], Separated[Model]], task: Task) -> Try[Model]:
     separated = fit(task)
     first = separated.stems(0)
     remembered = separated._replace(stems=lambda c: separated.stems(c) if c else first)
     return Try(Overlaps.of(first, task.rate).estimate(task.denoise), remembered)
 
 
-def through_windows(fit: Callable[[Task], Separated[Model]], task: Task) -> Separated[Model]:
+def through_windows[Model](fit: Callable[[Task], Separated[Model]], task: Task) -> Separated[Model]:
     """The model, and the order of the stems, are those of the best."""
     if task.settings.windows == 1:
         return fit(task)

@@ -87,14 +87,14 @@ def _fine_phase(
     weights, amplitude = np.ones(len(blocks)), 0j
     for _ in range(REWEIGHTINGS):
         values = blocks * np.exp(-1j * (basis @ found))
-        amplitude = weights @ values / weights.sum() + 1e-30
+        amplitude = complex(weights @ values) / weights.sum() + 1e-30
         rest = _smoothed(values - amplitude, width)
         power = _smoothed(abs(rest) ** 2, 2 * width)
         weights = 1 / (power + 0.3 * np.median(power) + 1e-30)
         # Other bands would leak in at the ends.
         weights *= _smoothed(np.ones(len(blocks)), 2 * width) * 2 - 1
         found = found + _regress(basis, (values / amplitude).imag, weights)
-    return found, weights @ (blocks * np.exp(-1j * (basis @ found))) / weights.sum()
+    return found, complex(weights @ (blocks * np.exp(-1j * (basis @ found)))) / weights.sum()
 
 
 def _extent(gains: Doubles) -> tuple[int, int]:
@@ -126,7 +126,8 @@ def _baseband(
 ) -> tuple[Matrices, Doubles]:
     """Blocks of the signal with the phase taken out, and the polynomials that could correct it."""
     samples = start + np.arange(count * size)
-    blocks = (2 * signal[samples] * np.exp(-1j * phase(samples))).reshape(-1, size).mean(axis=1)
+    unwound = np.asarray(2 * signal[samples] * np.exp(-1j * phase(samples)), np.complex128)
+    blocks = unwound.reshape(-1, size).mean(axis=1)
     offset, scale = phase.mapparms()
     return blocks, legvander(offset + scale * (samples[::size] + (size - 1) / 2), degree)
 

@@ -32,7 +32,7 @@ class Request:
             raise SettingsError(f"{flag(name)} {idle[name]}.")
 
     @staticmethod
-    def parse(settings: type, options: dict[str, Any], preset: str | None) -> "Request":
+    def parse(settings: type, options: dict[str, Any], preset: str | None) -> Request:
         """Options are text, as flags give them, or Python values that print as such."""
         known, flags = declared(settings), {}
         for spelling, value in options.items():

@@ -108,7 +108,7 @@ def best_order(features: Floats, bin_hz: float, *, locally: bool = False) -> Ind
 
 def align_filters(data: Whitened, filters: Filters, rate: int, *, locally: bool = False) -> None:
     steering, bin_hz = steering_vectors(data, filters), rate / data.stft.window
-    gains = (abs(steering) ** 2).sum(axis=1)
+    gains = np.square(abs(steering)).sum(axis=1)
     features = describe(output_power(data, filters), gains, steering, bin_hz)
     reorder(filters, best_order(features, bin_hz, locally=locally))
 

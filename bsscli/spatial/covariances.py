@@ -1,17 +1,13 @@
 """Spatial covariances, stacked as (bin, ..., channel, channel)."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from bsscli.base.arrays import Doubles, Floats, Matrices, Spectrogram
 from bsscli.base.threads import in_parallel
 from bsscli.kernels.mixtures import sum_outer_products
 
-Stack = TypeVar("Stack", Matrices, Spectrogram)
 
-
-def adjoint(matrices: Stack) -> Stack:
+def adjoint[Stack: (Matrices, Spectrogram)](matrices: Stack) -> Stack:
     return matrices.conj().swapaxes(-1, -2)
 
 

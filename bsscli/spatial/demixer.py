@@ -45,7 +45,7 @@ class RoomFilters(NamedTuple):
     mixing: Matrices  # (bin, microphone, source)
 
     @staticmethod
-    def of(demixer: Demixer, sources: int) -> "RoomFilters":
+    def of(demixer: Demixer, sources: int) -> RoomFilters:
         data, filters = demixer
         whitening = _left_inverse(data.colouring)
         return RoomFilters(

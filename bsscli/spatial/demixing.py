@@ -36,7 +36,7 @@ def identity_filters(data: Whitened) -> Filters:
         demixing = data.colouring.copy()
     else:
         sizes = np.linalg.norm(data.colouring, axis=1)
-        demixing = sizes[:, :, None] * np.eye(data.channels, dtype=np.complex128)
+        demixing = np.eye(data.channels, dtype=np.complex128) * sizes[:, :, None]
     mixing = inverse(demixing)
     return Filters(demixing, mixing, np.zeros(data.bins))
 

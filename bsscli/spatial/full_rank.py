@@ -41,12 +41,12 @@ class FullRank:
     uses_up_data: bool = False  # which saves the memory of a copy
 
     @staticmethod
-    def of_clusters(data: Whitened, mixture: AngularMixture) -> "FullRank":
+    def of_clusters(data: Whitened, mixture: AngularMixture) -> FullRank:
         posteriors, variances = mixture.posteriors_and_variances()
         return FullRank(data, mixture.covariances(), posteriors * variances)
 
     @staticmethod
-    def of_variances(data: Whitened, variances: Floats) -> "FullRank":
+    def of_variances(data: Whitened, variances: Floats) -> FullRank:
         """Each covariance comes from the frames that its source dominates."""
         totals, parts = np.empty(variances.shape[1::-1]), []
         for first in range(0, data.bins, BINS_AT_ONCE):

@@ -51,7 +51,8 @@ def diagonalise(clusters: FullRank, filters: Filters, model: JointDiagonal) -> N
     data, variances = clusters.data, clusters.variances
     # Each output starts by cancelling all but one source, as far as the channels allow.
     whole = variances.sum(axis=0)
-    weights = 1 / (np.resize(variances, (data.channels, *whole.shape)) + np.float32(0.03) * whole)
+    own = np.resize(variances, (data.channels, *whole.shape))
+    weights: Floats = np.reciprocal(own + np.float32(0.03) * whole)
     weights[len(variances) :] = 1 / whole
     update_filters(data, filters, weights, np.arange(data.bins), 5, weights)
     rows = filters.demixing[:, None]

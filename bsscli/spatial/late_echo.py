@@ -75,7 +75,8 @@ def past_frames(rows: Floats) -> Floats:
 def frame_weights(dry: Floats, floor: float) -> Floats:
     """The inverse of the power that is left around each (bin, frame)."""
     variance = smoothed(np.einsum("fct,fct->ft", dry, dry), 1, 1)
-    weights: Floats = 1 / (variance + floor * variance.mean(axis=1, keepdims=True) + SILENT)
+    variance += floor * variance.mean(axis=1, keepdims=True)
+    weights: Floats = np.reciprocal(variance + SILENT)
     return weights
 
 
@@ -156,9 +157,7 @@ def band_echo(band: Spectrogram, rank: int, effort: float) -> tuple[Spectrogram,
 def keep_late_echo(spectrogram: Spectrogram, rank: int) -> None:
     """Replace (channel, bin, frame) values in `echo_stft` by their late echo."""
     starts = range(0, spectrogram.shape[1] - 1, BAND)
-    bands = [
-        spectrogram[:, band].swapaxes(0, 1) for band in map(slice, starts, [*starts[1:], None])
-    ]
+    bands = np.split(spectrogram.swapaxes(0, 1), starts[1:])
     sure = np.zeros(len(bands))
     # Low bands ring longest. In this order, every thread gets its share of them.
     order = np.argsort(np.arange(len(bands)) * 0.618 % 1)

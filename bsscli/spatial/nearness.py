@@ -31,7 +31,7 @@ class Seating(NamedTuple):
     gains: Floats  # make the microphones equally sensitive
     owns: Flags  # (source, microphone). A stereo pair has one source, an unused microphone none.
 
-    def at(self, microphones: Flags) -> "Seating":
+    def at(self, microphones: Flags) -> Seating:
         owns = self.owns[:, microphones]
         return Seating(self.gains[microphones], owns[owns.any(axis=1)])
 

@@ -34,11 +34,11 @@ class Overlaps(NamedTuple):
     simultaneous: Doubles  # when other sources are too
 
     @staticmethod
-    def of(stems: Floats, rate: int) -> "Overlaps":
+    def of(stems: Floats, rate: int) -> Overlaps:
         return Overlaps.of_power(stem_power(stems, rate), len(stems), 1)
 
     @staticmethod
-    def of_power(power: Floats, sources: int, scale: float) -> "Overlaps":
+    def of_power(power: Floats, sources: int, scale: float) -> Overlaps:
         """The sources may be followed by a residual."""
         own, levels = power[:sources], power.sum(axis=1)
         contested = np.einsum("nft,nft->nf", own, 1 - own / power.sum(axis=0))
@@ -46,7 +46,7 @@ class Overlaps(NamedTuple):
         sums = own.sum(axis=2), contested.sum(axis=1), (levels[:sources] * others).sum(axis=1)
         return Overlaps(*(scale * each.astype(np.float64) for each in sums))
 
-    def joined(self, other: "Overlaps") -> "Overlaps":
+    def joined(self, other: Overlaps) -> Overlaps:
         return Overlaps(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
     @property

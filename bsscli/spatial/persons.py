@@ -29,7 +29,7 @@ def _solos(person: Person, places: list[Place]) -> Doubles:
 
 def _settled(solos: Doubles) -> bool:
     turns = 1 + (solos[1:, 0] - solos[:-1, 1] > BETWEEN_TURNS).sum()
-    return bool(turns >= SETTLED_TURNS) and (solos[:, 1] - solos[:, 0]).sum() >= SETTLED_SECONDS
+    return bool(turns >= SETTLED_TURNS and (solos[:, 1] - solos[:, 0]).sum() >= SETTLED_SECONDS)
 
 
 def _one_after_other(first: Doubles, second: Doubles) -> bool:

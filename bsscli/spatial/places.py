@@ -68,7 +68,7 @@ class Place:
     voice: Voice
     solos: list[tuple[float, float]]  # seconds
 
-    def joined(self, other: "Place") -> "Place":
+    def joined(self, other: Place) -> Place:
         sums = self.onsets + other.onsets, self.amounts + other.amounts, self.sound + other.sound
         return Place(*sums, self.voice.joined(other.voice), sorted(self.solos + other.solos))
 

@@ -51,7 +51,7 @@ class Voice(NamedTuple):
     pitches: Doubles
 
     @staticmethod
-    def of(power: Floats, bin_hz: float) -> "Voice":
+    def of(power: Floats, bin_hz: float) -> Voice:
         """From the louder half of the frames of a (bin, frame) spectrogram."""
         levels = np.sqrt(power).sum(axis=0)
         power = power[:, levels >= np.median(levels)]
@@ -60,7 +60,7 @@ class Voice(NamedTuple):
             shapes.shape[1], shapes.sum(axis=1), shapes @ shapes.T, pitch_counts(power, bin_hz)
         )
 
-    def joined(self, other: "Voice") -> "Voice":
+    def joined(self, other: Voice) -> Voice:
         sums = self.sums + other.sums, self.products + other.products, self.pitches + other.pitches
         return Voice(self.frames + other.frames, *sums)
 

@@ -45,7 +45,7 @@ class HighResolution:
         """Sources that grow can cancel in the mixture, where nothing would check them."""
         order = self.taps.shape[2]
         suspects = abs(self.taps).sum(axis=2) > 1
-        companions = np.tile(np.eye(order, k=-1, dtype=np.complex128), (suspects.sum(), 1, 1))
+        companions = np.tile(np.eye(order, k=-1, dtype=np.complex128), (int(suspects.sum()), 1, 1))
         companions[:, 0] = self.taps[suspects]
         radii = abs(np.linalg.eigvals(np.nan_to_num(companions))).max(axis=1, initial=1)
         self.taps[suspects] /= radii[:, None] ** np.arange(1, order + 1)

@@ -17,12 +17,12 @@ class Law(NamedTuple):
     floor: float = 1e-12  # of the data, against its mean
     remedy: str = ""  # for a step that can diverge
 
-    def safe(self) -> "Law":
+    def safe(self) -> Law:
         return self._replace(step=kernels.ROOT) if self.remedy else self
 
     def data(self, magnitudes: Floats) -> Floats:
         values: Floats = np.ascontiguousarray(magnitudes**self.data_power)
-        return np.maximum(values, np.float32(max(self.floor * values.mean(), 1e-20)))
+        return np.maximum(values, np.float32(max(self.floor * float(values.mean()), 1e-20)))
 
     def level(self, magnitudes: Floats) -> float:
         """Of a model that starts at random. Heavy tails have no useful mean."""

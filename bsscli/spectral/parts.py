@@ -16,7 +16,7 @@ class Parts(NamedTuple):
     known: int = 0  # their spectra are held as they are
 
     @staticmethod
-    def of(sources: list[Factors]) -> "Parts":
+    def of(sources: list[Factors]) -> Parts:
         activations, spectra = zip(*sources, strict=True)
         return Parts(Factors(np.hstack(activations), np.vstack(spectra)), list(map(len, spectra)))
 
@@ -37,11 +37,11 @@ class Parts(NamedTuple):
         """(source, frame, bin)"""
         return np.array([factors.model() for factors in self.sources])
 
-    def band(self, bins: slice) -> "Parts":
+    def band(self, bins: slice) -> Parts:
         activations, spectra = self.whole
         return self._replace(whole=Factors(activations, np.ascontiguousarray(spectra[:, bins])))
 
-    def by_register(self) -> "Parts":
+    def by_register(self) -> Parts:
         """Deal the components that are not held out again, from the lowest mean frequency up."""
         free = self.whole.spectra[self.held :]
         centres = free @ np.arange(free.shape[1]) / free.sum(axis=1)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bsscli.outputs.delivery import Delivery
 
 
-def _work(settings: DebleedSettings, paths: tuple[str, ...], delivery: "Delivery") -> Facts:
+def _work(settings: DebleedSettings, paths: tuple[str, ...], delivery: Delivery) -> Facts:
     from bsscli.inputs.synced import SyncedFiles
     from bsscli.outputs.debled import write_debled
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from bsscli.outputs.delivery import Delivery
 
 
-def _work(settings: EnhanceSettings, paths: list[str], delivery: "Delivery") -> Facts:
+def _work(settings: EnhanceSettings, paths: list[str], delivery: Delivery) -> Facts:
     from bsscli.inputs.recording import read_example
     from bsscli.outputs.enhanced import write_enhanced
     from bsscli.outputs.placing import placed_whole

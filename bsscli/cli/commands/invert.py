@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bsscli.outputs.delivery import Delivery
 
 
-def _work(settings: InvertSettings, path: str, delivery: "Delivery") -> Facts:
+def _work(settings: InvertSettings, path: str, delivery: Delivery) -> Facts:
     from bsscli.inputs.magnitudes import MagnitudeFile
     from bsscli.outputs.delivery import Sound
     from bsscli.outputs.writer import fine_encoding

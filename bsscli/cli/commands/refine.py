@@ -20,7 +20,7 @@ def _is_array(path: str) -> bool:
 
 
 def _work(
-    settings: RefineSettings, mix: str, paths: tuple[str, ...], layout: Layout, delivery: "Delivery"
+    settings: RefineSettings, mix: str, paths: tuple[str, ...], layout: Layout, delivery: Delivery
 ) -> Facts:
     from bsscli.inputs.magnitudes import MagnitudeFile
     from bsscli.outputs.stems import write_stems

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 INPUT = path_argument("recording", "IN")
 
 
-def _work(settings: RepairSettings, path: str, delivery: "Delivery") -> Facts:
+def _work(settings: RepairSettings, path: str, delivery: Delivery) -> Facts:
     from bsscli.inputs.labels import read_labels
     from bsscli.outputs.repairs import write_repairs
     from bsscli.pipelines.repairing import Restoration

@@ -31,7 +31,7 @@ def _users(name: str) -> str:
     return f"For {', '.join(users)}." if name in METHOD_OPTIONS else ""
 
 
-def _work(request: Request, paths: list[str], layout: Layout, delivery: "Delivery") -> Facts:
+def _work(request: Request, paths: list[str], layout: Layout, delivery: Delivery) -> Facts:
     from bsscli.outputs.stems import write_stems
     from bsscli.pipelines.separation import Separation
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from bsscli.outputs.delivery import Delivery
 
 
-def _work(paths: tuple[str, ...], delivery: "Delivery") -> Facts:
+def _work(paths: tuple[str, ...], delivery: Delivery) -> Facts:
     from bsscli.inputs.synced import SyncedFiles
 
     tracks = [delivery.open(path) for path in paths]

@@ -27,7 +27,7 @@ class Extent(io.RawIOBase):
         self.file, self.start, self.size, self._position = file, start, max(size, 0), 0
         self.failure: OSError | None = None  # held back, as a decoder would take it for the end
 
-    def part(self, start: int = 0, stop: int | None = None) -> "Extent":
+    def part(self, start: int = 0, stop: int | None = None) -> Extent:
         stop = self.size if stop is None else min(stop, self.size)
         part = Extent(self.file, self.start + start, stop - start)
         part._lock = self._lock

@@ -67,7 +67,7 @@ def _samples(frame: av.AudioFrame, dtype: type) -> NDArray[Any]:
     return scaled - 1 if values.dtype.kind == "u" else scaled
 
 
-def _decoded(packet: "av.Packet[Any]", sound: av.AudioStream, bare: bool) -> list[Any]:
+def _decoded(packet: av.Packet[Any], sound: av.AudioStream, bare: bool) -> list[Any]:
     try:
         return list(packet.decode())
     except av.FFmpegError:

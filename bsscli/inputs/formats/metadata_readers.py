@@ -239,5 +239,5 @@ def read_metadata(whole: Extent, contents: Contents, rate: int, channels: int) -
         return _with_id3(found, whole.at(0, min(file.start, MOST_BYTES)), rate, channels)
     except Unreadable:  # a format that only libsndfile knows
         return Metadata()
-    except (Damaged, struct.error):
+    except Damaged, struct.error:
         return Metadata(lost=("its metadata, which is damaged",))

@@ -81,7 +81,8 @@ def measure_cues(spectra: Spectrogram, bin_hz: float) -> Iterator[tuple[str, Flo
         near = np.interp(np.log(hz), np.log(REGISTERS_HZ), np.eye(len(REGISTERS_HZ))[index])
         yield f"near {register} Hz", near.astype(np.float32)
     power = np.square(whole).mean(axis=0)
-    yield "busy band", np.log(power / power.sum() * np.maximum(hz, 40) / bin_hz + 0.05) / 2
+    busy = np.log(power / power.sum() * np.maximum(hz, 40) / bin_hz + 0.05) / 2
+    yield "busy band", busy.astype(np.float32)
     yield "mean", against(whole.mean(axis=0))
     yield "floor", against(np.sort(whole, axis=0)[len(whole) // 5])
 

@@ -91,7 +91,7 @@ def _noise_floor(spectrum: Floats, magnitudes: Floats, frame_rate: float) -> Flo
     """A steady noise is as loud as the emptiest octave allows in the quiet frames nearby."""
     edges = np.unique(len(spectrum) >> np.arange(FLOOR_OCTAVES, 0, -1))
     sums = np.add.reduceat(magnitudes[:, : len(spectrum)], edges, axis=1)
-    levels = sums / np.add.reduceat(spectrum, edges)
+    levels = np.divide(sums, np.add.reduceat(spectrum, edges))
     for reduce, seconds in (
         (np.mean, PAUSE_SECONDS),
         (np.min, STEADY_SECONDS),
@@ -120,7 +120,8 @@ def sketch_from_dictionaries(
         for each in dictionaries
     ]
     free = random_factors(data.shape, FREE_ENTRIES, 1, random).spectra[: FREE_ENTRIES * others]
-    spectra = np.concatenate([*known, free * np.float32(0.1) * data.mean(axis=0) / FREE_ENTRIES])
+    free *= data.mean(axis=0) * np.float32(0.1 / FREE_ENTRIES)
+    spectra = np.concatenate([*known, free])
     factors = Factors(np.ones((len(data), len(spectra)), np.float32), spectra)
     fixed = len(spectra) - len(free)
     run_unlogged(

@@ -32,7 +32,8 @@ def sketch_melodies(magnitudes: Floats, bin_hz: float, pitches: Doubles) -> Floa
         sums = np.bincount(slots.ravel(), values.ravel(), pitches.size * PARTIALS)
         return sums.reshape(*pitches.shape, PARTIALS).astype(np.float32) + np.float32(1e-12)
 
-    sizes, voices = per_partial(lobes) + np.float32(1e-3), lobes / partial
+    sizes = per_partial(lobes) + np.float32(1e-3)
+    voices: Floats = np.divide(lobes, partial)
     for _ in range(FITS):
         amplitudes = per_partial(shares(voices) * magnitudes[:, :top]) / sizes
         timbres = amplitudes.sum(axis=1, keepdims=True)
