@@ -92,9 +92,19 @@ def test_methods_name_only_declared_settings():
     assert METHOD_OPTIONS.issubset(KNOWN)
 
 
+def modules_loaded_by(*arguments):
+    code = "import sys, bsscli.cli.main as m; assert not m.run(sys.argv[1:]); print(*sys.modules)"
+    return subprocess.check_output([sys.executable, "-c", code, *arguments], text=True).split()
+
+
+def test_a_plain_run_imports_nothing_of_other_jobs(mix):
+    loaded = modules_loaded_by("separate", "mix.wav")
+    assert "numba" in loaded
+    assert not {"bsscli.clocks", "bsscli.recipes.one_channel", "matplotlib"} & set(loaded)
+
+
 def test_help_imports_nothing_heavy():
-    code = "import sys, bsscli.cli.main as m; m.run(['separate', '--help']); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    loaded = modules_loaded_by("separate", "--help")
     assert "click" in loaded
     assert not {"numpy", "numba", "scipy", "soundfile", "matplotlib"} & set(loaded)
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+lazy import psutil
+
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h
 MEMBERSHIP, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
@@ -41,8 +43,6 @@ def usable_cores() -> int:
 
 def usable_memory() -> float:
     """In bytes."""
-    import psutil
-
     files = "memory.max", "memory.high", "memory.limit_in_bytes"
     limits = [_limit(group, name) for group in _groups("memory") for name in files]
     return min([psutil.virtual_memory().available, *limits])

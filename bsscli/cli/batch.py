@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+lazy from tqdm import tqdm
 
 from bsscli.base.errors import BssError, naming
 from bsscli.base.machine import usable_memory
@@ -14,13 +16,12 @@ from bsscli.cli.console import Console, announce_compiling, print_result, say
 from bsscli.inputs.pipes import describe, drop_captures, keep_captures
 from bsscli.outputs.claims import Claim, check_claims
 from bsscli.settings.common import Running
-
-if TYPE_CHECKING:
-    from bsscli.outputs.delivery import Delivery, Ledger
+lazy from bsscli.outputs.delivery import AlreadyDone, Delivery, Ledger, delivering
 
 MEMORY_PER_JOB = 3 << 29  # 1.5 GiB, above the peak of a long meeting at 48 kHz
 
 Facts = dict[str, Any]  # what --json says of a job
+type Work = Callable[[Delivery], Facts]
 
 
 class Job(NamedTuple):
@@ -31,12 +32,10 @@ class Job(NamedTuple):
     """
 
     claim: Claim
-    work: Callable[[Delivery], Facts]
+    work: Work
 
 
 def _attempt(job: Job, ledger: Ledger, threads: int, alone: bool) -> tuple[Facts, int]:
-    from bsscli.outputs.delivery import AlreadyDone, delivering
-
     running, name = job.claim.settings, describe(job.claim.recordings[0])
     facts: Facts = {"input": job.claim.recordings[0], "status": "done", "outputs": []}
     with closing(Console(name, running, bars=alone)) as journal, limited_threads(threads):
@@ -59,14 +58,10 @@ def _attempt(job: Job, ledger: Ledger, threads: int, alone: bool) -> tuple[Facts
 
 
 def _outcomes(jobs: list[Job], running: Running) -> Iterator[tuple[Facts, int]]:
-    from bsscli.outputs.delivery import Ledger
-
     cores, ledger = running.jobs or CORES, Ledger(job.claim for job in jobs)
     if len(jobs) == 1:
         yield _attempt(jobs[0], ledger, cores, alone=True)
         return
-    from tqdm import tqdm
-
     # Threads that import Numba at once see it half made, and fail or hang.
     import_module("numba")
     if not running.quiet:

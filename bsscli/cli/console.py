@@ -6,6 +6,8 @@ from functools import cache
 from typing import Any
 
 import click
+lazy from numba.core import event
+lazy from tqdm import tqdm
 
 from bsscli.base.journal import Journal
 from bsscli.settings.common import Running
@@ -26,8 +28,6 @@ def print_result(text: str) -> None:
 
 @cache
 def announce_compiling() -> None:
-    from numba.core import event
-
     class Announcer(event.Listener):  # type: ignore[misc]
         told = False
 
@@ -58,8 +58,6 @@ class Console(Journal):
             say(f"{self.name}: {text}")
 
     def _new_bar(self, total: float, label: str, unit: str) -> None:
-        from tqdm import tqdm
-
         self._close_bar()
         self._bar = tqdm(
             total=total, desc=label, unit=unit, leave=False, dynamic_ncols=True, delay=0

@@ -6,13 +6,14 @@ import signal
 import sys
 from collections.abc import Callable
 
+lazy from bsscli.base.machine import reuse_freed_memory
+lazy from bsscli.cli.program import abandon, dispatch
+
 INTERRUPTED = 130
 
 
 def run(arguments: list[str] | None = None) -> int:
     """Returns the exit status."""
-    from bsscli.cli.program import dispatch
-
     return dispatch(arguments)
 
 
@@ -39,9 +40,6 @@ def main() -> None:
     for library in "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM":
         os.environ[f"{library}_THREADS"] = "1"
     gc.set_threshold(500_000)  # collecting during Numba's import costs a tenth of a second
-    from bsscli.base.machine import reuse_freed_memory
-    from bsscli.cli.program import abandon
-
     _on_signals(abandon)
     reuse_freed_memory()
     status = run()

@@ -13,16 +13,19 @@ from bsscli.inputs.pipes import drop_captures, keep_captures
 from bsscli.outputs.staging import abandon_all
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+def _commands() -> list[click.Command]:
+    modules = pkgutil.iter_modules(commands.__path__, f"{commands.__name__}.")
+    members = (member for each in modules for member in vars(import_module(each.name)).values())
+    return [member for member in members if isinstance(member, click.Command)]
+
+
+@click.group(
+    commands=_commands(),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="bss")
 def bss() -> None:
     """Split recordings into their sources, with no training data, GPU or network."""
-
-
-for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-    for member in vars(import_module(module.name)).values():
-        if isinstance(member, click.Command):
-            bss.add_command(member)
 
 
 def dispatch(arguments: list[str] | None) -> int:

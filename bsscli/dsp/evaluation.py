@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+lazy from scipy.optimize import linear_sum_assignment
 
 from bsscli.base.arrays import Doubles, Floats, Indices
 from bsscli.dsp.segments import Reader
@@ -97,9 +98,7 @@ def best_pairing(merits: Doubles) -> tuple[Indices, Indices]:
     """The references, in order, and the estimates that give the highest sum."""
     rows, columns = np.arange(len(merits)), merits.argmax(axis=1)
     if len(set(columns)) < len(columns):
-        # This import takes longer than scoring a clip, and only contested pairings need it.
-        from scipy.optimize import linear_sum_assignment
-
+        # Importing this takes longer than scoring a clip, and only contested pairings need it.
         rows, columns = linear_sum_assignment(merits, maximize=True)
     return rows, columns
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+lazy import soxr
 
 from bsscli.base.arrays import Floats
 from bsscli.base.threads import each_in_parallel
@@ -16,8 +17,6 @@ def length_at(length: int, rate: int, new_rate: int) -> int:
 
 def resampled(audio: Floats, rate: int, new_rate: int, length: int | None = None) -> Floats:
     """(channel, sample), cut or padded to any `length` that is given."""
-    import soxr
-
     length = length or length_at(audio.shape[1], rate, new_rate)
     out = np.zeros((len(audio), length), np.float32)
 
@@ -33,7 +32,6 @@ def resampled_blocks(
     blocks: Iterable[Floats], rate: int, new_rate: int, length: int
 ) -> Iterator[Floats]:
     """(channel, sample) blocks of `length` samples in all."""
-    import soxr
 
     def converted() -> Iterator[Floats]:
         stream = None

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,7 @@ from bsscli.inputs.formats.metadata import Metadata
 from bsscli.inputs.formats.metadata_readers import read_metadata
 from bsscli.inputs.pipes import describe, is_pipe, on_disk
 from bsscli.inputs.stamps import Stamp
-
-if TYPE_CHECKING:
-    from bsscli.inputs.formats.libav import AvDecoder
+lazy from bsscli.inputs.formats.libav import AvDecoder
 
 
 def _even(pieces: Iterable[NDArray[Any]], size: int) -> Iterator[NDArray[Any]]:
@@ -66,8 +64,6 @@ class AudioFile:
         with suppress(Unreadable):
             if self._contents.for_libsndfile:
                 return SoundDecoder(self._contents)
-        from bsscli.inputs.formats.libav import AvDecoder
-
         return AvDecoder(self._contents)
 
     @cached_property

@@ -14,6 +14,7 @@ from bsscli.pipelines.bleed_removal import BleedRemoval
 from bsscli.settings.debleed_settings import DebleedSettings
 from bsscli.settings.declaration import Values
 from bsscli.settings.preset_files import recorded
+lazy from bsscli.outputs.report import Shown, report_html
 
 
 def write_debled(
@@ -34,8 +35,6 @@ def write_debled(
             delivery.write(path, content)
     removed = removal.removed_db()
     for page in paths[Sort.REPORT]:
-        from bsscli.outputs.report import Shown, report_html
-
         shown = [Shown(path.name, delivery.written(path), path) for path in paths[Sort.AUDIO]]
         about = recorded(settings) | {"removed, in dB of each channel": removed}
         inputs = {

@@ -24,7 +24,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,14 +39,12 @@ from bsscli.outputs.claims import STDOUT, Claim, Sort, Target, check_claims
 from bsscli.outputs.headers import Signal, header_for
 from bsscli.outputs.identity import run_digest
 from bsscli.outputs.ownership import Ownership
-from bsscli.outputs.placing import Placed
+from bsscli.outputs.placing import Opened, Placed
 from bsscli.outputs.staging import Orphans, Staging, staged
 from bsscli.outputs.writer import INTEGER_BITS, Encoding, fitting_gain, read_back, writer
 from bsscli.settings.common import Excerpt
 from bsscli.settings.declaration import Values
-
-if TYPE_CHECKING:
-    from bsscli.inputs.synced import SyncedFiles
+lazy from bsscli.inputs.synced import SyncedFiles
 
 SCRATCH = Path("\0")  # no file can have this name
 Blocks = Iterable[Iterable[NDArray[Any]]]  # each holds a (channel, sample) array for each sound
@@ -99,12 +97,10 @@ class Delivery:
         self._opened += recording.files
         return recording
 
-    def open_joined(self, paths: Sequence[str], excerpt: Excerpt) -> FileRecording | SyncedFiles:
+    def open_joined(self, paths: Sequence[str], excerpt: Excerpt) -> Opened:
         """Several files become the channels of one recording, on one clock."""
         if not paths[1:]:
             return self.open(paths[0], excerpt)
-        from bsscli.inputs.synced import SyncedFiles
-
         return SyncedFiles([self.open(path) for path in paths], self.journal, excerpt)
 
     def settle(self, targets: Sequence[Target], preset: Callable[[], Values]) -> None:

@@ -6,6 +6,7 @@ from bsscli.outputs.placing import Placed
 from bsscli.outputs.writer import fine_encoding
 from bsscli.pipelines.enhancement import Enhancement
 from bsscli.settings.preset_files import recorded
+lazy from bsscli.outputs.report import Shown, report_html
 
 
 def write_enhanced(enhancement: Enhancement, placed: Placed, delivery: Delivery) -> None:
@@ -18,8 +19,6 @@ def write_enhanced(enhancement: Enhancement, placed: Placed, delivery: Delivery)
         sounds.append(Sound(delivery.scratch(), sounds[0].encoding))
     delivery.audio(sounds, enhancement.blocks(), fit=True)
     for page in pages:
-        from bsscli.outputs.report import Shown, report_html
-
         shown = [
             Shown(title, delivery.written(path), path if path in paths and path != STDOUT else None)
             for title, (path, *_) in zip(("Enhanced", "Removed"), sounds, strict=True)

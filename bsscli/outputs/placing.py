@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from bsscli.inputs.formats.metadata import Cue, Metadata
 from bsscli.inputs.recording import FileRecording
+lazy from bsscli.inputs.synced import SyncedFiles
 
-if TYPE_CHECKING:
-    from bsscli.inputs.synced import SyncedFiles
+type Opened = FileRecording | SyncedFiles
 
 DAY = 24 * 3600
 
@@ -63,7 +63,7 @@ def _with_sync_points(xml: bytes, start: Fraction, scale: Fraction, length: int)
 
 
 class Placed(NamedTuple):
-    recording: FileRecording | SyncedFiles
+    recording: Opened
     channels: Sequence[int] | None = None  # the rows of its blocks that are kept. Default: all.
     start: float = 0.0  # seconds into the recording at which the output starts; may be negative
     speed: float = 1.0  # seconds of the recording, at its stated rate, in a second of the output
@@ -161,7 +161,7 @@ def placed_tracks(synced: SyncedFiles) -> list[Placed]:
     return [placed._replace(timeline=timeline) for placed in timeline]
 
 
-def placed_whole(recording: FileRecording | SyncedFiles) -> Placed:
+def placed_whole(recording: Opened) -> Placed:
     """All the channels of a file, or of several that were joined."""
     if isinstance(recording, FileRecording):
         return Placed(recording)

@@ -9,6 +9,7 @@ from bsscli.outputs.writer import fine_encoding, own_encoding
 from bsscli.pipelines.repairing import Restoration
 from bsscli.settings.preset_files import recorded
 from bsscli.settings.repair_settings import RepairFiles
+lazy from bsscli.outputs.report import Shown, report_html
 
 
 def write_repairs(
@@ -28,8 +29,6 @@ def write_repairs(
     if labels := paths.get(Sort.LABELS):
         delivery.write(labels, labels_text(restoration.regions, main.rate, main.channels, noun))
     if page := paths.get(Sort.REPORT):
-        from bsscli.outputs.report import Shown, report_html
-
         shown = [
             Shown("Repaired", delivery.written(output), None if output == STDOUT else output),
             Shown("Removed", delivery.written(sounds[1].path), removed),

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+lazy import psutil
+
 from bsscli.base.errors import BssError
 
 _PARTIAL = re.compile(r"(\.bss-[0-9a-f]{12})-(\d{1,9})-\d+\.partial")
@@ -39,8 +41,6 @@ class Orphans:
                     by_prefix[parts[1]].append((int(parts[2]), path))
             self._found[folder] = by_prefix
         for process, path in self._found[folder].pop(prefix, ()):
-            import psutil
-
             # In a container, every run may have the same process number.
             ours = any(path in staging.temporaries for staging in list(_open))
             if not ours and (process == os.getpid() or not psutil.pid_exists(process)):

@@ -2,29 +2,24 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
-from bsscli.inputs.recording import FileRecording
 from bsscli.outputs import log
 from bsscli.outputs.claims import Sort
 from bsscli.outputs.delivery import Delivery, Sound
 from bsscli.outputs.layout import Layout
-from bsscli.outputs.placing import placed_whole
+from bsscli.outputs.placing import Opened, placed_whole
 from bsscli.outputs.turn_files import audacity_labels, rttm
 from bsscli.outputs.writer import Encoding
 from bsscli.pipelines.stem_stream import StemStream
 from bsscli.settings.common import StemFiles
 from bsscli.settings.declaration import Values
-
-if TYPE_CHECKING:
-    from bsscli.inputs.synced import SyncedFiles
+lazy from bsscli.outputs.report import Shown, report_html
 
 SUBTYPES = {"16": "PCM_16", "24": "PCM_24", "32f": "FLOAT"}
 
 
 def _report(stream: StemStream, stems: list[Path], page: Path, delivery: Delivery) -> bytes:
-    from bsscli.outputs.report import Shown, report_html
-
     shown = [Shown(path.name, delivery.written(path), path) for path in stems]
     if stream.turns is not None:
         for source in range(stream.sources):
@@ -45,7 +40,7 @@ def write_stems(
     stream: StemStream, layout: Layout, delivery: Delivery, model: Callable[[], bytes] = bytes
 ) -> Values:
     """Returns what --json says of them. `model` is asked once the stems are made."""
-    placed = placed_whole(cast("FileRecording | SyncedFiles", stream.recording))
+    placed = placed_whole(cast(Opened, stream.recording))
     turn_files = stream.turn_files and stream.turns is not None
     targets = layout.targets(stream.sources, stream.residual, turn_files)
     delivery.settle(targets, stream.preset)

@@ -3,15 +3,14 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bsscli.outputs.claims import Sort, Target
 from bsscli.outputs.layout import track_name
 from bsscli.settings.declaration import Values
-
-if TYPE_CHECKING:
-    from bsscli.inputs.synced import SyncedFiles
-    from bsscli.outputs.delivery import Blocks, Delivery
+lazy from bsscli.inputs.synced import SyncedFiles
+lazy from bsscli.outputs.delivery import Blocks, Delivery, Sound
+lazy from bsscli.outputs.placing import placed_tracks
+lazy from bsscli.outputs.writer import own_encoding
 
 
 def track_targets(paths: Sequence[str], folder: str) -> list[Target]:
@@ -37,10 +36,6 @@ def write_tracks(synced: SyncedFiles, blocks: Blocks, delivery: Delivery) -> lis
 
     Each block holds a (channel, sample) array for each track.
     """
-    from bsscli.outputs.delivery import Sound
-    from bsscli.outputs.placing import placed_tracks
-    from bsscli.outputs.writer import own_encoding
-
     targets, sounds = delivery.targets[: len(synced.files)], []
     for file, placed, target in zip(synced.files, placed_tracks(synced), targets, strict=True):
         encoding = own_encoding(file, target.path, synced.length, delivery.journal)

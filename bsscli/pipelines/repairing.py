@@ -13,6 +13,8 @@ from bsscli.dsp.segments import overlapping
 from bsscli.inputs.recording import FileRecording, Recording, measured_length
 from bsscli.restoration.region import Region
 from bsscli.settings.repair_settings import DeclickSettings, RepairSettings
+lazy from bsscli.restoration.burst_repair import Inpaint
+lazy from bsscli.restoration.click_repair import Declick
 
 SHORTEST_RECORDING, PIECE_VALUES = 1024, 4_000_000
 MOST_LISTED = 5
@@ -33,11 +35,7 @@ def _repair(
     settings: RepairSettings, rate: int, marked: list[Region] | None, journal: Journal
 ) -> Repair:
     if isinstance(settings, DeclickSettings):
-        from bsscli.restoration.click_repair import Declick
-
         return Declick(settings, rate)
-    from bsscli.restoration.burst_repair import Inpaint
-
     return Inpaint(settings, rate, marked, journal)
 
 

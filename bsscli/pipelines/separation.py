@@ -26,6 +26,7 @@ from bsscli.settings.declaration import Values
 from bsscli.settings.methods import METHODS, Needs
 from bsscli.settings.request import Request
 from bsscli.spatial.changes import SHORTEST_SCENE, first_change
+lazy from bsscli.pipelines.dereverberation import Dereverberated
 
 OVERLAP_SECONDS = 0.2
 
@@ -47,8 +48,6 @@ class Separation(StemStream):
         self.length, self.overlap = moments.length, round(OVERLAP_SECONDS * self.rate)
         self.dry = recording
         if request.given.get("dereverb"):
-            from bsscli.pipelines.dereverberation import Dereverberated
-
             self.dry = Dereverberated(recording)
         self.survey = Survey()
         if needs_survey(request):

@@ -13,6 +13,10 @@ from bsscli.settings.separate_settings import SeparateSettings
 from bsscli.spectral.laws import CAUCHY, DIVERGENCES, IS, KL, LEVY, Law
 from bsscli.spectral.nmf import descend
 from bsscli.spectral.parts import Parts
+lazy from bsscli.kernels.complex_factors import Terms
+lazy from bsscli.spectral.complex_isnmf import ComplexIsNmf
+lazy from bsscli.spectral.complex_nmf import ComplexNmf
+lazy from bsscli.spectral.high_resolution import HighResolution
 
 PHASED_HZ = 8000
 
@@ -46,9 +50,6 @@ class ComplexModel(Protocol):
 
 def _complex_nmf(task: Task, mixture: Spectrogram, start: Parts) -> ComplexModel:
     """Plain or under phase constraints. The two differ only in their weights."""
-    from bsscli.kernels.complex_factors import Terms
-    from bsscli.spectral.complex_nmf import ComplexNmf
-
     terms = Terms(*(np.float32(getattr(task.settings, name)) for name in Terms._fields))
     model = ComplexNmf(mixture, start, terms, task.stft, task.audio.shape[1], task.rate)
     if task.settings.plain:  # free phases drift away from a sketch, which costs up to 1 dB
@@ -57,14 +58,10 @@ def _complex_nmf(task: Task, mixture: Spectrogram, start: Parts) -> ComplexModel
 
 
 def _complex_isnmf(task: Task, mixture: Spectrogram, start: Parts) -> ComplexModel:
-    from bsscli.spectral.complex_isnmf import ComplexIsNmf
-
     return ComplexIsNmf(mixture, start, task.stft, task.settings.kappa, task.settings.tau)
 
 
 def _hrnmf(task: Task, mixture: Spectrogram, start: Parts) -> ComplexModel:
-    from bsscli.spectral.high_resolution import HighResolution
-
     return HighResolution(mixture, start.sources, task.settings.order, known=start.known)
 
 

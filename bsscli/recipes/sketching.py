@@ -21,6 +21,9 @@ from bsscli.spectral.sketches.melodies import character, sketch_melodies
 from bsscli.spectral.sketches.pitch_tracks import Tracks, track_pitches
 from bsscli.spectral.sketches.pooling import joint_magnitudes
 from bsscli.spectral.timbres import Knowledge, Timbres
+lazy from bsscli.recipes.clustering import START_ITERATIONS, cluster
+lazy from bsscli.spatial.overlaps import Overlaps
+lazy from bsscli.spectral.sketches import layers
 
 UNKNOWN_NOTES = 0.06  # of the energy; dictionaries that miss more do not hold the notes played
 
@@ -69,8 +72,6 @@ def _notes(task: Task, magnitudes: Floats) -> Sketch:
 
 
 def _layers(task: Task) -> Floats:
-    from bsscli.spectral.sketches import layers
-
     stft = stft_near(layers.WINDOW_SECONDS * task.rate)
     spectra = stft.by_frame(task.audio)
     four = layers.four_layers(spectra, task.rate / stft.window)
@@ -82,9 +83,6 @@ def _layers(task: Task) -> Floats:
 
 def _positions(task: Task) -> tuple[Floats, bool]:
     """Spatial clustering, and whether it seems to have worked."""
-    from bsscli.recipes.clustering import START_ITERATIONS, cluster
-    from bsscli.spatial.overlaps import Overlaps
-
     quiet = replace(task, journal=Journal())
     clusters = cluster(quiet, "", START_ITERATIONS, 0)
     stems = clusters.stems(clusters.loudest_channels())

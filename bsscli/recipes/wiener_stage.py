@@ -16,6 +16,7 @@ from bsscli.spatial.full_rank import FullRank, smoothed_power
 from bsscli.spatial.noise_floor import noise_covariance
 from bsscli.spatial.places import MOST_MICROPHONES
 from bsscli.spatial.whitening import analyse
+lazy from bsscli.spectral.voice_gain import denoise
 
 WINDOW_SECONDS, LONE_WINDOW_SECONDS = 1.024, 0.256  # one source has only noise to be parted from
 FEWEST_WINDOWS = 20
@@ -43,8 +44,6 @@ def unguided_stems(task: Task, first: Floats) -> Stems:
     stems = _wiener_stems(task, first, [[source] for source in range(task.sources)])
     if not task.noisy:
         return stems
-    from bsscli.spectral.voice_gain import denoise
-
     return lambda channel: np.array(
         each_in_parallel(lambda stem: denoise(stem, task.rate), stems(channel))
     )

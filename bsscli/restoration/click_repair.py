@@ -8,6 +8,7 @@ from bsscli.restoration import clicks
 from bsscli.restoration.gaps import LONGEST_GAP, covered, interpolate, joined
 from bsscli.restoration.region import Region
 from bsscli.settings.repair_settings import Declicking
+lazy from bsscli.restoration.lost_frames import clicks_by_frames
 
 PIECE_SECONDS, POINT_SECONDS = 20, 0.001
 FITS_FROM_SILENCE = 5
@@ -55,8 +56,6 @@ class Declick:
             interpolate(observed, cleaned, gaps, rate, fits, floors)
         removed = observed - cleaned
         if method != "ar" and len(gaps):
-            from bsscli.restoration.lost_frames import clicks_by_frames
-
             removed = clicks_by_frames(observed, removed, gaps, rate, method)
         gaps = np.clip(gaps - inside.start, 0, len(signal))
         return removed[inside], [Region(*gap) for gap in gaps.tolist() if gap[1] > gap[0]]

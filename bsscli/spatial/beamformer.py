@@ -62,8 +62,8 @@ def fitted_filters(
 ) -> tuple[Matrices, Matrices]:
     """Those of the best direction, and the Wiener filters, given the power of all and of noise."""
     quiet = np.minimum(noise / (voice + 1e-30), 1)
-    total = covariances(spectra, np.reciprocal(noise * np.float32(noise.shape[1])))
-    rest = covariances(spectra, quiet / (noise * quiet.sum(axis=1, keepdims=True)))
+    total = covariances(spectra, 1 / (noise * noise.shape[1]))
+    rest = covariances(spectra, np.divide(quiet, noise * quiet.sum(axis=1, keepdims=True)))
     if sample is not None:
         known = covariances(sample, np.ones_like(sample[:, 0].real))
         rest = (rest + known * (traces(rest) / (traces(known) + 1e-30))[:, None, None]) / 2

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bsscli.cli.batch import Facts, Job, run_jobs
 from bsscli.cli.options import command, path_argument
@@ -10,15 +9,12 @@ from bsscli.outputs.claims import Claim, Sort, Target, named_targets
 from bsscli.outputs.track_files import track_targets
 from bsscli.settings.debleed_settings import DebleedSettings
 from bsscli.settings.request import Request
-
-if TYPE_CHECKING:
-    from bsscli.outputs.delivery import Delivery
+lazy from bsscli.inputs.synced import SyncedFiles
+lazy from bsscli.outputs.debled import write_debled
+lazy from bsscli.outputs.delivery import Delivery
 
 
 def _work(settings: DebleedSettings, paths: tuple[str, ...], delivery: Delivery) -> Facts:
-    from bsscli.inputs.synced import SyncedFiles
-    from bsscli.outputs.debled import write_debled
-
     synced = SyncedFiles([delivery.open(path) for path in paths], delivery.journal)
     return {"results": write_debled(synced, settings, delivery)}
 

@@ -3,7 +3,6 @@
 import os
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bsscli.base.errors import SettingsError
 from bsscli.cli.batch import Facts, Job, run_jobs
@@ -14,17 +13,14 @@ from bsscli.outputs.track_files import track_targets
 from bsscli.settings.enhance_settings import EnhanceSettings, enhance_settings
 from bsscli.settings.preset_files import recorded
 from bsscli.settings.request import Request
-
-if TYPE_CHECKING:
-    from bsscli.outputs.delivery import Delivery
+lazy from bsscli.inputs.recording import read_example
+lazy from bsscli.outputs.delivery import Delivery
+lazy from bsscli.outputs.enhanced import write_enhanced
+lazy from bsscli.outputs.placing import placed_whole
+lazy from bsscli.pipelines.enhancement import Enhancement
 
 
 def _work(settings: EnhanceSettings, paths: list[str], delivery: Delivery) -> Facts:
-    from bsscli.inputs.recording import read_example
-    from bsscli.outputs.enhanced import write_enhanced
-    from bsscli.outputs.placing import placed_whole
-    from bsscli.pipelines.enhancement import Enhancement
-
     recording = delivery.open_joined(paths, settings)
     noise = read_example(settings.noise, recording.rate) if settings.noise else None
     enhancement = Enhancement(recording, settings, delivery.journal, noise)

@@ -9,6 +9,9 @@ import click
 from bsscli.base.journal import Journal
 from bsscli.cli.console import print_result, say
 from bsscli.settings.common import Excerpt
+lazy from bsscli.inputs.recording import FileRecording
+lazy from bsscli.inputs.stem_sets import expand_folders, scored_channel
+lazy from bsscli.pipelines.scoring import score_recordings
 
 HEADINGS = {"sdr": "SDR", "sir": "SIR", "sar": "SAR", "si_sdr": "SI-SDR"}
 HEADINGS |= {f"{name}_improvement": f"{HEADINGS[name]}i" for name in ("sdr", "sir", "si_sdr")}
@@ -80,10 +83,6 @@ def evaluate(
     mix, mixture and residual. If there are more or fewer stems than references, the pairing with
     the best mean SDR is scored, and the others are listed as unmatched.
     """
-    from bsscli.inputs.recording import FileRecording
-    from bsscli.inputs.stem_sets import expand_folders, scored_channel
-    from bsscli.pipelines.scoring import score_recordings
-
     names = expand_folders(reference), expand_folders(estimate), [mix] if mix else []
     journal = Journal()
     with ExitStack() as stack:

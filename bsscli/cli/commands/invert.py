@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bsscli.cli.batch import Facts, Job, run_jobs
 from bsscli.cli.options import command, path_argument
@@ -10,17 +9,13 @@ from bsscli.outputs.claims import Claim, named_targets
 from bsscli.outputs.layout import format_of
 from bsscli.settings.phase_settings import InvertSettings, idle_phase_options
 from bsscli.settings.request import Request, check_frames
-
-if TYPE_CHECKING:
-    from bsscli.outputs.delivery import Delivery
+lazy from bsscli.inputs.magnitudes import MagnitudeFile
+lazy from bsscli.outputs.delivery import Delivery, Sound
+lazy from bsscli.outputs.writer import fine_encoding
+lazy from bsscli.pipelines.inversion import Inversion
 
 
 def _work(settings: InvertSettings, path: str, delivery: Delivery) -> Facts:
-    from bsscli.inputs.magnitudes import MagnitudeFile
-    from bsscli.outputs.delivery import Sound
-    from bsscli.outputs.writer import fine_encoding
-    from bsscli.pipelines.inversion import Inversion
-
     inversion = Inversion(array := MagnitudeFile(path), settings, delivery.journal)
     target = Path(settings.output)
     sound = Sound(target, fine_encoding(target, settings.rate, array.channels, inversion.length))

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bsscli.cli.batch import Facts, Job, run_jobs
 from bsscli.cli.options import command, path_argument
@@ -10,9 +9,10 @@ from bsscli.outputs.claims import Claim
 from bsscli.outputs.layout import Layout, check_format, track_name
 from bsscli.settings.phase_settings import RefineSettings, idle_refine_options
 from bsscli.settings.request import Request, check_frames
-
-if TYPE_CHECKING:
-    from bsscli.outputs.delivery import Delivery
+lazy from bsscli.inputs.magnitudes import MagnitudeFile
+lazy from bsscli.outputs.delivery import Delivery
+lazy from bsscli.outputs.stems import write_stems
+lazy from bsscli.pipelines.rephasing import Estimate, Rephasing
 
 
 def _is_array(path: str) -> bool:
@@ -22,10 +22,6 @@ def _is_array(path: str) -> bool:
 def _work(
     settings: RefineSettings, mix: str, paths: tuple[str, ...], layout: Layout, delivery: Delivery
 ) -> Facts:
-    from bsscli.inputs.magnitudes import MagnitudeFile
-    from bsscli.outputs.stems import write_stems
-    from bsscli.pipelines.rephasing import Estimate, Rephasing
-
     recording = delivery.open(mix)
     estimates: list[Estimate] = [
         MagnitudeFile(path) if _is_array(path) else delivery.open(path) for path in paths

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bsscli.cli.batch import Facts, Job, run_jobs
 from bsscli.cli.options import command, path_argument
@@ -16,18 +15,15 @@ from bsscli.settings.repair_settings import (
     repair_settings,
 )
 from bsscli.settings.request import Request
-
-if TYPE_CHECKING:
-    from bsscli.outputs.delivery import Delivery
+lazy from bsscli.inputs.labels import read_labels
+lazy from bsscli.outputs.delivery import Delivery
+lazy from bsscli.outputs.repairs import write_repairs
+lazy from bsscli.pipelines.repairing import Restoration
 
 INPUT = path_argument("recording", "IN")
 
 
 def _work(settings: RepairSettings, path: str, delivery: Delivery) -> Facts:
-    from bsscli.inputs.labels import read_labels
-    from bsscli.outputs.repairs import write_repairs
-    from bsscli.pipelines.repairing import Restoration
-
     recording = delivery.open(path)
     rate, channels = recording.rate, len(recording.numbers)
     marked = read_labels(settings.labels, rate, channels) if settings.labels else None

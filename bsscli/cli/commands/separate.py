@@ -1,7 +1,6 @@
 """bss separate"""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from bsscli.base.errors import SettingsError
 from bsscli.cli.batch import Facts, Job, run_jobs
@@ -13,9 +12,9 @@ from bsscli.settings.method_options import check_request
 from bsscli.settings.methods import METHOD_OPTIONS, METHODS
 from bsscli.settings.request import Request
 from bsscli.settings.separate_settings import SeparateSettings
-
-if TYPE_CHECKING:
-    from bsscli.outputs.delivery import Delivery
+lazy from bsscli.outputs.delivery import Delivery
+lazy from bsscli.outputs.stems import write_stems
+lazy from bsscli.pipelines.separation import Separation
 
 
 def _users(name: str) -> str:
@@ -32,9 +31,6 @@ def _users(name: str) -> str:
 
 
 def _work(request: Request, paths: list[str], layout: Layout, delivery: Delivery) -> Facts:
-    from bsscli.outputs.stems import write_stems
-    from bsscli.pipelines.separation import Separation
-
     settings = SeparateSettings(**request.given)
     recording = delivery.open_joined(paths, settings)
     separation = Separation(recording, request, delivery.journal)

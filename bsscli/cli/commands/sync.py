@@ -1,7 +1,6 @@
 """bss sync"""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from bsscli.base.errors import SettingsError
 from bsscli.base.threads import one_ahead
@@ -11,14 +10,11 @@ from bsscli.outputs.claims import Claim
 from bsscli.outputs.track_files import track_targets, write_tracks
 from bsscli.settings.request import Request
 from bsscli.settings.sync_settings import SyncSettings
-
-if TYPE_CHECKING:
-    from bsscli.outputs.delivery import Delivery
+lazy from bsscli.inputs.synced import SyncedFiles
+lazy from bsscli.outputs.delivery import Delivery
 
 
 def _work(paths: tuple[str, ...], delivery: Delivery) -> Facts:
-    from bsscli.inputs.synced import SyncedFiles
-
     tracks = [delivery.open(path) for path in paths]
     synced = SyncedFiles(tracks, delivery.journal, strict=True)
     return {"results": write_tracks(synced, one_ahead(synced.exact_blocks()), delivery)}

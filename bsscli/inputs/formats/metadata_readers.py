@@ -17,6 +17,7 @@ from bsscli.inputs.formats.chunks import Chunk
 from bsscli.inputs.formats.contents import Contents
 from bsscli.inputs.formats.extent import Damaged, Extent, Unreadable, after_tags
 from bsscli.inputs.formats.metadata import Cue, Metadata, text_of
+lazy from bsscli.inputs.formats.libav import container_of, sound_of
 
 MOST_BYTES = 1 << 26  # of all metadata
 FLAC_COMMENTS = 4
@@ -83,8 +84,6 @@ def _exact(ratio: Any) -> Fraction:
 def _by_libav(
     found: Metadata, file: Extent, rate: int, channels: int, id3: bool = False
 ) -> Metadata:
-    from bsscli.inputs.formats.libav import container_of, sound_of
-
     with container_of(file, "mp3" if id3 else None) as container:
         sound, streams = sound_of(container), container.streams
         # Only Ogg keeps a file's tags with its stream.
