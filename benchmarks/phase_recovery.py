@@ -150,7 +150,7 @@ def against_librosa(case):
 
     def theirs():
         results["theirs"] = librosa.griffinlim(
-            target, n_iter=32, length=case.mix.shape[1], random_state=0, **frames
+            target, n_iter=32, length=case.mix.shape[1], rng=0, **frames
         )
 
     ratio = fastest(theirs) / fastest(ours)
