@@ -1,6 +1,7 @@
 """Seeded signals whose sources are known, and ways to measure them."""
 
 import os
+import subprocess
 import sys
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,11 @@ BSS = [sys.executable, "-m", "bsscli"]
 WITH_BSS_ON_PATH = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 }
+
+
+def modules_loaded_by(*arguments):
+    code = "import sys, bsscli.cli.main as m; assert not m.run(sys.argv[1:]); print(*sys.modules)"
+    return subprocess.check_output([sys.executable, "-c", code, *arguments], text=True).split()
 
 
 def shared(name):

@@ -4,7 +4,6 @@ import os
 import signal
 import struct
 import subprocess
-import sys
 import threading
 import time
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 import pytest
 import soundfile
 from media import chunk, decoded, encoded, tones, wave
-from signals import BSS, assert_sums, read, save, shared, stems_in
+from signals import BSS, assert_sums, modules_loaded_by, read, save, shared, stems_in
 
 from bsscli import BssError
 
@@ -276,9 +275,8 @@ def test_a_playlist_leads_nowhere():
 
 
 def test_a_plain_wav_or_flac_needs_no_other_decoder():
-    code = "import sys, bsscli.cli.main as m; m.run(sys.argv[1:]); assert 'av' not in sys.modules"
     for path in MAKERS["wav"]("in.wav"), MAKERS["flac"]("in.flac"):
-        subprocess.run([sys.executable, "-c", code, "declick", path, "-o", "out.wav"], check=True)
+        assert "av" not in modules_loaded_by("declick", path, "-o", "out.wav")
 
 
 def test_reading_as_on_windows_leaves_nothing_open(monkeypatch):

@@ -1,8 +1,7 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from signals import modules_loaded_by
 
 from bsscli.settings import preset_files
 from bsscli.settings.declaration import declared
@@ -90,11 +89,6 @@ def test_printed_presets_run_and_flags_override_them(bss, mix, name):
 
 def test_methods_name_only_declared_settings():
     assert METHOD_OPTIONS.issubset(KNOWN)
-
-
-def modules_loaded_by(*arguments):
-    code = "import sys, bsscli.cli.main as m; assert not m.run(sys.argv[1:]); print(*sys.modules)"
-    return subprocess.check_output([sys.executable, "-c", code, *arguments], text=True).split()
 
 
 def test_a_plain_run_imports_nothing_of_other_jobs(mix):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bsscli.base.arrays import Doubles, Floats, Indices
-from bsscli.kernels.assignment import best_columns
+from bsscli.spatial.averaging import order_like
 from bsscli.spatial.changes import analysis, phase_differences
 
 SECONDS_EACH = 2.5
@@ -43,7 +43,7 @@ class Anchors:
     def order(self, stems: Floats) -> Indices:
         """The output that holds each source, from the outputs for `audio()`."""
         earlier = np.concatenate([anchor.stems for anchor in self.held], axis=1)
-        return best_columns(earlier.astype(np.float64) @ stems.T)
+        return order_like(earlier, stems)
 
     def renew(self, audio: Floats, stems: Floats) -> None:
         """Take the stretch in which each source was loudest, unless it has been silent."""
